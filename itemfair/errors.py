@@ -1,0 +1,9 @@
+"""The errors and warnings that itemfair raises on purpose."""
+
+
+class InputError(ValueError):
+    """The data or the settings cannot be analysed as given. The message names the cause and the remedy."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit failed its convergence checks, so its tables are not to be trusted."""
