@@ -1,0 +1,1 @@
+"""Responses, file readers, bundled data and the simulator."""

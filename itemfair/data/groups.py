@@ -1,0 +1,248 @@
+"""Splitting people into a reference group and focal groups, and leaving out what cannot be compared."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from itemfair.data.limits import MAX_GROUPS
+from itemfair.data.names import count, find, fold, label, listing
+from itemfair.data.responses import MISSING, Exclusion, Responses
+from itemfair.errors import InputError
+
+# One shared item cannot tell DIF from impact, and two cannot tell which of them is the unfair one.
+MIN_LINK = 3
+_JOIN = " / "
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grouped:
+    """Responses split into groups.
+
+    Attributes
+    ----------
+    data : Responses
+        What is left after exclusions, which are added to `data.exclusions`.
+    columns : tuple of str
+        The covariates that define the groups.
+    labels : tuple of str
+        The groups, reference first.
+    codes : int array (person,)
+        Each person's position in `labels`.
+    testable : bool array (focal, item)
+        False where that focal group never saw the item.
+    untested : pandas.DataFrame
+        Columns item, focal, note: every pair that gets no test, excluded items included.
+    all_items : tuple of str
+        Items in their original order, excluded ones too.
+    notes : tuple of str
+        Spellings of a label that were read as one.
+    """
+
+    data: Responses
+    columns: tuple[str, ...]
+    labels: tuple[str, ...]
+    codes: NDArray[np.int64]
+    testable: NDArray[np.bool_]
+    untested: pd.DataFrame
+    all_items: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def reference(self) -> str:
+        return self.labels[0]
+
+    @property
+    def focal(self) -> tuple[str, ...]:
+        return self.labels[1:]
+
+    @property
+    def sizes(self) -> pd.Series:
+        """People in each group, reference first."""
+        sizes = np.bincount(self.codes, minlength=len(self.labels))
+        return pd.Series(sizes, index=pd.Index(self.labels, name="group"), name="people")
+
+    def summary(self) -> str:
+        """What was read: people per group, items, categories, missing answers and each exclusion."""
+        lines = self.data.summary().split("\n")
+        if self.focal:
+            sizes = [f"{name} {n:,}" for name, n in self.sizes.items()]
+            lines.insert(1, f"Groups by {_JOIN.join(self.columns)}: {sizes[0]} (reference), {', '.join(sizes[1:])}.")
+        for name, seen in zip(self.focal, self.testable, strict=True):
+            if not seen.all():
+                lines.append(f"Not tested for {name}, who never saw them: {listing(np.array(self.data.items)[~seen])}.")
+        return "\n".join([*lines, *self.notes])
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def split_groups(data: Responses, group: str | Sequence[str] | None, reference: Any = None) -> Grouped:
+    """Split people into groups, leaving out by name the people and items that cannot be compared.
+
+    Parameters
+    ----------
+    data : Responses
+    group : str, list of str or None
+        The covariate that holds the groups. Several are crossed. None puts everyone in one group, "all".
+    reference : label
+        The reference group. For crossed groups, a label for each column, or the labels joined by " / ".
+    """
+    if not isinstance(data, Responses):
+        raise InputError(
+            f"Expected Responses, not {type(data).__name__}. Use Responses.from_wide(frame, items=...), "
+            "Responses.from_long(...) or read_responses(path, ...)."
+        )
+    columns = _group_columns(data, group)
+    codes, labels, notes = _crossed(data.covariates, columns)
+    answered = data.scores.max(axis=1, initial=MISSING) != MISSING
+    if not answered.any():
+        raise InputError("Nobody answered any item. Check the item columns and the missing codes.")
+    left_out = [
+        _people(data, codes < 0, f"no value for {_JOIN.join(columns)}"),
+        _people(data, (codes >= 0) & ~answered, "no answers"),
+    ]
+    codes, labels = _reference_first(np.where(answered, codes, -1), labels, columns, reference)
+
+    seen, reasons = _item_faults(data, codes, labels)
+    kept = reasons == ""
+    names = np.array(data.items, dtype=object)
+    left_out += [Exclusion("item", reason, tuple(names[reasons == reason])) for reason in dict.fromkeys(reasons[~kept])]
+    if not kept.any():
+        raise InputError(f"No item can be analysed. {' '.join(str(each) for each in left_out if each.names)}")
+    _check_links(seen[:, kept], labels)
+
+    usable = data if kept.all() else data.select(items=kept)
+    stays = codes >= 0
+    if not kept.all():
+        idle = stays & (usable.scores.max(axis=1) == MISSING)
+        left_out.append(_people(data, idle, "answered only items that were left out"))
+        stays &= ~idle
+    usable = usable if stays.all() else usable.select(persons=stays)
+    untested = [
+        (item, focal, reasons[j] or f"nobody in group {focal} answered it")
+        for g, focal in enumerate(labels[1:], start=1)
+        for j, item in enumerate(data.items)
+        if not (kept[j] and seen[g, j])
+    ]
+    return Grouped(
+        data=replace(usable, exclusions=(*data.exclusions, *(each for each in left_out if each.names))),
+        columns=columns,
+        labels=labels,
+        codes=codes[stays],
+        testable=seen[1:, kept],
+        untested=pd.DataFrame(untested, columns=["item", "focal", "note"], dtype="str"),
+        all_items=data.items,
+        notes=notes,
+    )
+
+
+def _group_columns(data: Responses, group: str | Sequence[str] | None) -> tuple[str, ...]:
+    asked = [] if group is None else list(group) if isinstance(group, list | tuple) else [group]
+    for name in asked:
+        if name in data.items:
+            raise InputError(f"The group column {name!r} was read as an item. Leave it out of items=.")
+        if name == data.persons.name and name not in data.covariates:
+            raise InputError(f"{name!r} is the person id, so it cannot be the group. Name a column such as gender.")
+    return tuple(dict.fromkeys(find(name, data.covariates.columns) for name in asked))
+
+
+def _crossed(covariates: pd.DataFrame, columns: tuple[str, ...]) -> tuple[NDArray, list[str], tuple[str, ...]]:
+    """Each person's group (-1 for none) and the labels of the combinations that occur."""
+    codes = np.zeros(len(covariates), dtype=np.int64)
+    combinations: list[tuple[str, ...]] = [()]
+    notes: list[str] = []
+    for column in columns:
+        own, levels, merged = _levels(covariates[column])
+        notes += merged
+        known = (codes >= 0) & (own >= 0)
+        pairs = codes[known] * len(levels) + own[known]
+        occurring = np.flatnonzero(np.bincount(pairs))
+        _check_count(len(occurring), _JOIN.join(columns))
+        combinations = [(*combinations[pair // len(levels)], levels[pair % len(levels)]) for pair in occurring]
+        codes[known], codes[~known] = np.searchsorted(occurring, pairs), -1
+    return codes, [_JOIN.join(parts) or "all" for parts in combinations], tuple(notes)
+
+
+def _levels(column: pd.Series) -> tuple[NDArray, list[str], list[str]]:
+    """Codes and labels of one column. Labels that differ only in case or spaces take the commonest spelling."""
+    codes, values = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
+    if len(values) > 20 * MAX_GROUPS:  # too many to be spellings of a few groups
+        _check_count(len(values), str(column.name))
+    spelling: dict[str, str] = {}
+    for position in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable"):
+        spelling.setdefault(fold(values[position]), label(values[position]))
+    read = [spelling[fold(value)] for value in values]
+    levels = [level for level in dict.fromkeys(read) if level]
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        levels.sort(key=lambda text: [int(x) if x.isdecimal() else x for x in re.split(r"(\d+)", text.casefold())])
+    merged = dict.fromkeys(
+        f"In {column.name}, {label(value)!r} was read as {level!r}."
+        for value, level in zip(values, read, strict=True)
+        if label(value) != level
+    )
+    lookup = np.array([*(levels.index(level) if level else -1 for level in read), -1])
+    return lookup[codes], levels, list(merged)
+
+
+def _check_count(n_groups: int, name: str) -> None:
+    if n_groups > MAX_GROUPS:
+        raise InputError(
+            f"{name!r} has {n_groups:,} different values, and the limit is {MAX_GROUPS} groups. "
+            "If it is an id or a measurement, name another column as the group; otherwise merge small groups."
+        )
+
+
+def _reference_first(
+    codes: NDArray, labels: list[str], columns: tuple[str, ...], reference: Any
+) -> tuple[NDArray, tuple[str, ...]]:
+    if not columns:
+        return codes, ("all",)
+    name = _JOIN.join(columns)
+    present = [labels[g] for g in np.flatnonzero(np.bincount(codes[codes >= 0]))]
+    if len(present) < 2:
+        found = f"only one group, {present[0]!r}," if present else "no group"
+        raise InputError(f"{name!r} has {found} among the people who answered. A comparison needs at least two.")
+    if reference is None:
+        raise InputError(f"Name the reference group with reference=. The groups in {name!r} are {listing(present)}.")
+    wanted = _JOIN.join(map(label, reference)) if isinstance(reference, list | tuple) else label(reference)
+    matches = [each for each in present if fold(each) == fold(wanted)]
+    matches = matches or [each for each in present if fold(each).replace(" ", "") == fold(wanted).replace(" ", "")]
+    if len(matches) != 1:
+        raise InputError(f"The reference group {wanted!r} is not in {name!r}, whose groups are {listing(present)}.")
+    ordered = (matches[0], *(each for each in present if each != matches[0]))
+    lookup = np.array([*(ordered.index(each) if each in ordered else -1 for each in labels), -1], dtype=np.int64)
+    return lookup[codes], ordered
+
+
+def _item_faults(data: Responses, codes: NDArray, labels: tuple[str, ...]) -> tuple[NDArray, NDArray]:
+    """Which groups saw each item, and why it cannot be analysed ("" if it can)."""
+    highest = np.empty((len(labels), len(data.items)), dtype=np.int8)
+    lowest = np.empty(highest.shape, dtype=np.uint8)
+    for g in range(len(labels)):
+        scores = data.scores[codes == g]
+        highest[g], lowest[g] = scores.max(axis=0), scores.view(np.uint8).min(axis=0)  # unsigned, MISSING is largest
+    seen = highest != MISSING
+    reasons = np.full(len(data.items), "", dtype=object)
+    reasons[~seen[0]] = f"nobody in the reference group {labels[0]} answered it"
+    reasons[highest.max(axis=0) == lowest.min(axis=0)] = "everyone has the same score"
+    reasons[~seen.any(axis=0)] = "nobody answered it"
+    return seen, reasons
+
+
+def _check_links(seen: NDArray, labels: tuple[str, ...]) -> None:
+    for focal, shared in zip(labels[1:], seen[1:].sum(axis=1), strict=True):
+        if shared < MIN_LINK:
+            raise InputError(
+                f"Groups {labels[0]!r} and {focal!r} have {count(shared, 'usable item')} in common, which is no link: "
+                f"telling an unfair item from a real difference takes at least {MIN_LINK} that both answered. "
+                f"Add the linking items of the booklets, or leave out group {focal!r}."
+            )
+
+
+def _people(data: Responses, mask: NDArray, reason: str) -> Exclusion:
+    return Exclusion("person", reason, tuple(map(label, data.persons[mask])))

@@ -1,0 +1,25 @@
+"""The largest input that itemfair accepts."""
+
+from itemfair.errors import InputError
+
+MAX_PEOPLE = 5_000_000
+MAX_ITEMS = 2_000
+MAX_CELLS = 500_000_000  # people x items, answered or not
+MAX_CATEGORIES = 20
+MAX_GROUPS = 30
+
+
+def check_size(n_people: int, n_items: int) -> None:
+    """Refuse a table of answers that is past a limit."""
+    if n_items > MAX_ITEMS:
+        raise InputError(
+            f"There are {n_items:,} items, and the limit is {MAX_ITEMS:,}. Check that the item columns are the ones "
+            "you meant, or analyse each test form separately."
+        )
+    if n_people > MAX_PEOPLE:
+        raise InputError(f"There are more than {MAX_PEOPLE:,} people, which is the limit. Analyse a random sample.")
+    if n_people * n_items > MAX_CELLS:
+        raise InputError(
+            f"{n_people:,} people by {n_items:,} items is past the limit of {MAX_CELLS:,} cells. "
+            "Analyse a random sample of people, or each test form separately."
+        )
