@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from itemfair.data.limits import MAX_GROUPS
-from itemfair.data.names import count, find, fold, label, listing
+from itemfair.data.names import common_spellings, count, find, fold, label, listing
 from itemfair.data.responses import MISSING, Exclusion, Responses
 from itemfair.errors import InputError
 
@@ -98,7 +98,8 @@ def split_groups(data: Responses, group: str | Sequence[str] | None, reference: 
             "Responses.from_long(...) or read_responses(path, ...)."
         )
     columns = _group_columns(data, group)
-    codes, labels, notes = _crossed(data.covariates, columns)
+    codes, found, notes = _crossed(data.covariates, columns)
+    reference = _value_labels(data.covariates, columns, reference)
     answered = data.scores.max(axis=1, initial=MISSING) != MISSING
     if not answered.any():
         raise InputError("Nobody answered any item. Check the item columns and the missing codes.")
@@ -106,7 +107,7 @@ def split_groups(data: Responses, group: str | Sequence[str] | None, reference: 
         _people(data, codes < 0, f"no value for {_JOIN.join(columns)}"),
         _people(data, (codes >= 0) & ~answered, "no answers"),
     ]
-    codes, labels = _reference_first(np.where(answered, codes, -1), labels, columns, reference)
+    codes, labels = _reference_first(np.where(answered, codes, -1), found, columns, reference)
 
     seen, reasons = _item_faults(data, codes, labels)
     kept = reasons == ""
@@ -148,6 +149,9 @@ def _group_columns(data: Responses, group: str | Sequence[str] | None) -> tuple[
             raise InputError(f"The group column {name!r} was read as an item. Leave it out of items=.")
         if name == data.persons.name and name not in data.covariates:
             raise InputError(f"{name!r} is the person id, so it cannot be the group. Name a column such as gender.")
+        for each in data.exclusions:
+            if each.kind == "column" and name in each.names and name not in data.covariates:
+                raise InputError(f"{name!r} cannot be the group: {each.reason}. Give each person one value.")
     return tuple(dict.fromkeys(find(name, data.covariates.columns) for name in asked))
 
 
@@ -173,10 +177,7 @@ def _levels(column: pd.Series) -> tuple[NDArray, list[str], list[str]]:
     codes, values = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
     if len(values) > 20 * MAX_GROUPS:  # too many to be spellings of a few groups
         _check_count(len(values), str(column.name))
-    spelling: dict[str, str] = {}
-    for position in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable"):
-        spelling.setdefault(fold(values[position]), label(values[position]))
-    read = [spelling[fold(value)] for value in values]
+    read = common_spellings(values, codes)
     levels = [level for level in dict.fromkeys(read) if level]
     if not isinstance(column.dtype, pd.CategoricalDtype):
         levels.sort(key=lambda text: [int(x) if x.isdecimal() else x for x in re.split(r"(\d+)", text.casefold())])
@@ -195,6 +196,18 @@ def _check_count(n_groups: int, name: str) -> None:
             f"{name!r} has {n_groups:,} different values, and the limit is {MAX_GROUPS} groups. "
             "If it is an id or a measurement, name another column as the group; otherwise merge small groups."
         )
+
+
+def _value_labels(covariates: pd.DataFrame, columns: tuple[str, ...], reference: Any) -> Any:
+    """SPSS and Stata groups go by their value labels, and the reference may be given by its code instead."""
+    parts = list(reference) if isinstance(reference, list | tuple) else [reference]
+    if reference is None or len(parts) != len(columns):
+        return reference
+    labelled = [covariates.attrs.get("value_labels", {}).get(column, {}) for column in columns]
+    return [
+        part if label(part) in names.values() else names.get(label(part), part)
+        for part, names in zip(parts, labelled, strict=True)
+    ]
 
 
 def _reference_first(

@@ -5,6 +5,8 @@ from itemfair.errors import InputError
 MAX_PEOPLE = 5_000_000
 MAX_ITEMS = 2_000
 MAX_CELLS = 500_000_000  # people x items, answered or not
+MAX_LONG_ROWS = 50_000_000
+MAX_COLUMNS = 10_000
 MAX_CATEGORIES = 20
 MAX_GROUPS = 30
 

@@ -1,21 +1,27 @@
 """Finding columns by name, turning cells into labels, and listing names in messages."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import islice
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from itemfair.errors import InputError
+
+# How R, SAS, Stata, databases and spreadsheets write a number that is absent.
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "."})
 
 
 def label(value: object) -> str:
     """A cell as text: 1.0 is "1", stray spaces go, and an empty cell is ""."""
     if isinstance(value, str):
-        return " ".join(value.split())
-    if pd.isna(value):
+        return normalize("NFC", " ".join(value.split()))
+    if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
@@ -56,13 +62,52 @@ def find(name: object, names: Iterable[object], what: str = "column") -> str:
     raise InputError(f"There is no {what} {str(name)!r}.{hint} {choices}")
 
 
-def choose(patterns: str | Sequence[str], names: Iterable[object], what: str = "column") -> list[str]:
-    """The names that a name, a glob, or a list of either picks out, in the order asked for."""
+def stem(name: str) -> str | None:
+    """What comes before the first digit of a numbered name, or None if it has no digit."""
+    numbered = re.match(r"(\D*)\d", name)
+    return numbered[1].casefold() if numbered else None
+
+
+def matching(pattern: str, names: Sequence[str]) -> list[str]:
+    """The names that a name, a glob or a range such as "Q1:Q20" picks out."""
+    if pattern in names:
+        return [pattern]
+    ends = [fold(end) for end in pattern.split(":")]
+    if len(ends) == 2 and set(ends) <= set(folded := [fold(name) for name in names]):
+        return list(names[folded.index(ends[0]) : folded.index(ends[1]) + 1])
+    loose = [name for name in names if fnmatchcase(name.casefold(), fold(pattern))]
+    exact = {name for name in loose if fnmatchcase(name, pattern)}
+    # "S*" takes s3 along with S1 and S2, but not sex.
+    stems = {stem(name) for name in exact} - {None}
+    return [name for name in loose if name in exact or stem(name) in stems] or loose
+
+
+def choose(patterns: str | Iterable[object], names: Iterable[object], what: str = "column") -> list[str]:
+    """The names that one pattern or several pick out, in the order asked for. Each must match."""
     known = [str(each) for each in names]
-    present = set(known)
     chosen: list[str] = []
-    for pattern in [patterns] if isinstance(patterns, str) else map(str, patterns):
-        matches = [pattern] if pattern in present else [name for name in known if fnmatchcase(name, pattern)]
-        matches = matches or [name for name in known if fnmatchcase(fold(name), fold(pattern))]
-        chosen += matches or [find(pattern, known, what)]
+    for pattern in [patterns] if isinstance(patterns, str) else map(label, patterns):
+        chosen += matching(pattern, known) or [find(pattern, known, what)]
     return list(dict.fromkeys(chosen))
+
+
+def common_spellings(values: Sequence[object] | pd.Index, codes: NDArray) -> list[str]:
+    """A label for each distinct value. Values that differ only in case or spaces take the commonest spelling."""
+    spelling: dict[str, str] = {}
+    for position in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable"):
+        spelling.setdefault(fold(values[position]), label(values[position]))
+    return [spelling[fold(value)] for value in values]
+
+
+def text_codes(column: pd.Series) -> tuple[NDArray, pd.Index]:
+    """Codes (-1 for an empty cell) and distinct values in order of appearance, with text stripped of stray spaces."""
+    codes, values = pd.factorize(column)
+    if isinstance(values, pd.CategoricalIndex):
+        values = values.astype(values.categories.dtype)
+    if values.dtype == object:
+        values = pd.Index([label(value) for value in values], dtype="str")
+    if pd.api.types.is_string_dtype(values.dtype):
+        stripped = values.str.strip()
+        merged, values = pd.factorize(stripped.where(stripped != ""))
+        codes = np.append(merged, -1)[codes]
+    return codes, values

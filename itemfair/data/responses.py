@@ -2,32 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from itemfair.data.names import choose, count, find, listing
+from itemfair.data import frames
+from itemfair.data.exclusions import Exclusion
+from itemfair.data.names import choose, count, listing
+from itemfair.data.scoring import MISSING, Range, Rules, score
 from itemfair.errors import InputError
 
-MISSING = -1
-
-
-@dataclass(frozen=True)
-class Exclusion:
-    """People, items, rows or columns that were left out, and why."""
-
-    kind: Literal["person", "item", "row", "column"]
-    reason: str
-    names: tuple[str, ...]
-
-    def __str__(self) -> str:
-        # People are counted and never named, because this sentence goes into reports.
-        named = "" if self.kind == "person" else f": {listing(self.names)}"
-        return f"Left out {count(len(self.names), self.kind)} ({self.reason}){named}."
+__all__ = ["MISSING", "Exclusion", "Responses"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,32 +48,89 @@ class Responses:
 
     @classmethod
     def from_wide(
-        cls, frame: pd.DataFrame, *, items: str | Sequence[str], person: str | None = None, missing: Any = ()
+        cls,
+        frame: pd.DataFrame,
+        *,
+        items: str | Sequence[str] | None = None,
+        person: str | None = None,
+        missing: Any = (),
+        wrong: Any = (),
+        key: Mapping[str, Any] | Sequence[Any] | None = None,
+        reverse: str | Sequence[str] = (),
+        score_range: Range | Mapping[str, Range] | None = None,
+        features: pd.DataFrame | None = None,
     ) -> Responses:
-        """Read a frame with a row per person and a column per item."""
-        names = choose(items, frame.columns)
-        if person is not None:
-            frame = frame.set_index(find(person, frame.columns))
-        values = frame[names].astype(float).to_numpy(copy=True)
-        values[np.isin(values, list(missing))] = np.nan
-        low = np.where(np.isnan(values), np.inf, values).min(axis=0)
-        low[np.isinf(low)] = 0
-        scores = np.nan_to_num(values - low, nan=MISSING).astype(np.int8, order="C")
-        top = np.maximum(scores.max(axis=0), 0)
-        categories = tuple(tuple(range(int(a), int(a) + int(b) + 1)) for a, b in zip(low, top, strict=True))
-        features = pd.DataFrame(index=pd.Index(names, name="item"))
-        return cls(scores, tuple(names), frame.index, categories, frame.drop(columns=names), features)
+        """Read a frame with a row per person and a column per item. Other columns become covariates.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+        items : str or list of str, optional
+            Names, globs such as "Q*", or ranges such as "Q1:Q20". It may be omitted when the items are the frame's
+            one family of numbered columns.
+        person : str, optional
+            The id column. By default the frame's index.
+        missing : list, optional
+            Codes for no answer. They leave the likelihood, as empty cells do.
+        wrong : list, optional
+            Codes that get the lowest score, such as an omitted answer. "blank" stands for an empty cell.
+        key : mapping of item to right answer, or a list in item order, optional
+            Scores the options chosen as 0 or 1. "A|C" accepts either. Items with no key are read as scores.
+        reverse : str or list of str, optional
+            Items whose scale runs the other way.
+        score_range : (low, high), or a mapping of item or glob to that, optional
+            The valid scores. Without it, a value that stands apart from an item's other scores is refused.
+        features : pandas.DataFrame, optional
+            A row per item, named in a column `item` or in the index.
+        """
+        rules = Rules(missing, wrong, key, reverse, score_range)
+        return cls._scored(frames.wide(frame, items, person), rules, features)
 
     @classmethod
-    def from_long(cls, frame: pd.DataFrame, *, person: str, item: str, response: str, missing: Any = ()) -> Responses:
-        """Read a frame with a row per answer."""
-        rest = frame.drop(columns=[person, item, response])
-        by_person, by_item = rest.groupby(frame[person], sort=False), rest.groupby(frame[item], sort=False)
-        covariates = by_person.first().loc[:, by_person.nunique().max() <= 1]
-        features = by_item.first().loc[:, by_item.nunique().max() <= 1]
-        wide = frame.pivot(index=person, columns=item, values=response).loc[covariates.index, features.index]
-        data = cls.from_wide(wide.join(covariates), items=list(features.index), missing=missing)
-        return replace(data, features=features)
+    def from_long(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        person: str,
+        item: str,
+        response: str,
+        items: str | Sequence[str] | None = None,
+        missing: Any = (),
+        wrong: Any = (),
+        key: Mapping[str, Any] | Sequence[Any] | None = None,
+        reverse: str | Sequence[str] = (),
+        score_range: Range | Mapping[str, Range] | None = None,
+        features: pd.DataFrame | None = None,
+    ) -> Responses:
+        """Read a frame with a row per answer. People and items keep the order in which they first appear.
+
+        Other columns become covariates if they hold one value per person, and features if one per item.
+
+        Parameters
+        ----------
+        frame : pandas.DataFrame
+        person, item, response : str
+            The columns that hold the person's id, the item's name and the answer.
+        items : str or list of str, optional
+            The items to keep. By default all.
+        missing, wrong, key, reverse, score_range, features
+            As in `from_wide`. An answer with no row is always missing, even with ``wrong=["blank"]``.
+        """
+        rules = Rules(missing, wrong, key, reverse, score_range)
+        return cls._scored(frames.long(frame, person, item, response, items), rules, features)
+
+    @classmethod
+    def _scored(cls, layout: frames.Layout, rules: Rules, features: pd.DataFrame | None) -> Responses:
+        scores, categories = score(layout.cells, layout.covariates.index, rules)
+        return cls(
+            scores=scores,
+            items=tuple(layout.features.index),
+            persons=layout.covariates.index,
+            categories=categories,
+            covariates=layout.covariates,
+            features=layout.features if features is None else frames.with_features(layout.features, features),
+            exclusions=layout.exclusions,
+        )
 
     @property
     def n_categories(self) -> NDArray[np.int64]:

@@ -1,0 +1,20 @@
+"""The record of what was left out."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from itemfair.data.names import count, listing
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """People, items, rows or columns that were left out, and why."""
+
+    kind: Literal["person", "item", "row", "column"]
+    reason: str
+    names: tuple[str, ...]
+
+    def __str__(self) -> str:
+        # People are counted and never named, because this sentence goes into reports.
+        named = "" if self.kind == "person" else f": {listing(self.names)}"
+        return f"Left out {count(len(self.names), self.kind)} ({self.reason}){named}."

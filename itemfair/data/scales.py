@@ -1,0 +1,82 @@
+"""Telling an item's score categories from stray codes, when no range was declared.
+
+A tally maps each whole number seen in an item to the number of people who have it.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from itemfair.data.limits import MAX_CATEGORIES
+
+Tally = dict[int, int]
+
+# Survey codes for "refused", "don't know" and "no answer".
+_USUAL_CODES = (7, 8, 9)
+
+
+class Scales:
+    """The scales that the items of one test use, against which each item's values are judged."""
+
+    def __init__(self, tallies: Sequence[Tally]) -> None:
+        tallies = [tally for tally in tallies if tally]
+        self.n_items = len(tallies)
+        self.unbroken = Counter(span(tally) for tally in tallies if len(tally) == _width(tally))
+        self.items_with = Counter(value for tally in tallies for value in tally)
+        self.mostly_binary = 2 * sum(_nearly_binary(tally) for tally in tallies) > len(tallies)
+
+    def strays(self, tally: Tally) -> list[int]:
+        """The values of one item that may well be codes or slips rather than scores."""
+        values = sorted(tally)
+        if not values:
+            return []
+        if values[0] < 0:
+            return [value for value in values if value < 0]
+        if _nearly_binary(tally) and (self.mostly_binary or self.unbroken[0, 1] >= 2):
+            return [value for value in values if value > 1]
+        if len(tally) < _width(tally) and not self._gaps_are_unused_categories(tally):
+            _, edge = max((above - below, above) for below, above in pairwise(values))
+            high = [value for value in values if value >= edge]
+            return high if high[-1] >= _USUAL_CODES[0] or len(high) <= len(values) / 2 else values[: -len(high)]
+        for end, rest in ((values[-1], values[:-1]), (values[0], values[1:])):
+            alone = len(rest) > 1 and self.items_with[end] == 1 and _rare(tally[end], tally)
+            if alone and 2 * self.unbroken[rest[0], rest[-1]] > self.n_items:
+                return [end]
+        return []
+
+    def whole(self, tally: Tally) -> tuple[int, int]:
+        """The scale that an item was scored on, even if nobody reached one of its ends."""
+        low, high = span(tally)
+        if (low, high) != (0, 1):
+            for (usual_low, usual_high), _ in self.unbroken.most_common(1):
+                if usual_low <= low and high <= usual_high:
+                    return usual_low, usual_high
+        return low, high
+
+    def _gaps_are_unused_categories(self, tally: Tally) -> bool:
+        low, high = span(tally)
+        if len(tally) < 0.6 * _width(tally) or _width(tally) > MAX_CATEGORIES:
+            return False
+        if any(other_low <= low and high <= other_high for other_low, other_high in self.unbroken):
+            return True
+        narrow = all(above - below <= 2 for below, above in pairwise(sorted(tally)))
+        return narrow and len(tally) >= 4 and high not in _USUAL_CODES
+
+
+def span(tally: Tally) -> tuple[int, int]:
+    return min(tally), max(tally)
+
+
+def _width(tally: Tally) -> int:
+    return max(tally) - min(tally) + 1
+
+
+def _nearly_binary(tally: Tally) -> bool:
+    beyond = sum(n for value, n in tally.items() if value not in (0, 1))
+    return bool(tally.keys() & {0, 1}) and _rare(beyond, tally)
+
+
+def _rare(n: int, tally: Tally) -> bool:
+    """Up to three people or one in 200, and fewer in a tiny sample."""
+    total = sum(tally.values())
+    return n <= max(1, min(3, total / 20), total / 200)
