@@ -1,0 +1,57 @@
+"""The probit and logit links on eight values at a time, accurate to about 1e-13 in both tails."""
+
+import math
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
+from scipy.special import erfcx
+
+from itemfair.likelihood.lanes import Lanes, at_least, if_positive, inner, power_of_two, rounded, spread
+
+LINKS = ("probit", "logit")
+TINY = 1e-300  # probabilities stop here, so that dividing by one is always safe
+NORMAL_PEAK = 1 / math.sqrt(2 * math.pi)
+
+_LOG_TINY, _LOG_2 = math.log(TINY), math.log(2)
+_EXP_SERIES = np.array([1 / math.factorial(power) for power in range(12, -1, -1)])
+_BEND = 5.0
+
+
+def _scaled_tail(u: np.ndarray) -> np.ndarray:
+    """(x + BEND) Phi(-x) exp(x^2 / 2), which is smooth in u = (x - BEND) / (x + BEND) over the whole tail."""
+    x = _BEND * (1 + u) / (1 - u)
+    return (x + _BEND) * erfcx(x / math.sqrt(2)) / 2
+
+
+_TAIL_SERIES = Chebyshev.interpolate(_scaled_tail, 17, domain=[-1, 0.8]).convert(kind=Polynomial).coef[::-1].copy()
+
+
+@inner
+def exp(x: Lanes) -> Lanes:
+    """The exponential of values up to 700, and never less than TINY."""
+    x = at_least(x, _LOG_TINY)
+    doublings = rounded(x * (1 / _LOG_2))
+    rest = x - doublings * _LOG_2
+    series = spread(0.0)
+    for term in range(13):
+        series = series * rest + _EXP_SERIES[term]
+    return series * power_of_two(doublings)
+
+
+@inner
+def link_curve(link: int, predictor: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """F, 1 - F and the density F' of the link numbered as in LINKS."""
+    size = at_least(predictor, 0.0 - predictor)
+    if link == 0:
+        bell = exp(-0.5 * size * size)
+        inverse = 1.0 / (size + _BEND)
+        u = 1.0 - 2 * _BEND * inverse
+        series = spread(0.0)
+        for term in range(18):
+            series = series * u + _TAIL_SERIES[term]
+        tail, density = bell * series * inverse, bell * NORMAL_PEAK
+    else:
+        odds = exp(0.0 - size)
+        tail = odds / (1.0 + odds)
+        density = tail * (1.0 - tail)
+    return if_positive(predictor, 1.0 - tail, tail), if_positive(predictor, tail, 1.0 - tail), density
