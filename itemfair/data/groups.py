@@ -1,6 +1,5 @@
 """Splitting people into a reference group and focal groups, and leaving out what cannot be compared."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from itemfair.data.limits import MAX_GROUPS
-from itemfair.data.names import common_spellings, count, find, fold, label, listing
+from itemfair.data.names import common_spellings, count, find, fold, label, listing, natural
 from itemfair.data.responses import MISSING, Exclusion, Responses
 from itemfair.errors import InputError
 
@@ -180,7 +179,7 @@ def _levels(column: pd.Series) -> tuple[NDArray, list[str], list[str]]:
     read = common_spellings(values, codes)
     levels = [level for level in dict.fromkeys(read) if level]
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        levels.sort(key=lambda text: [int(x) if x.isdecimal() else x for x in re.split(r"(\d+)", text.casefold())])
+        levels.sort(key=natural)
     merged = dict.fromkeys(
         f"In {column.name}, {label(value)!r} was read as {level!r}."
         for value, level in zip(values, read, strict=True)

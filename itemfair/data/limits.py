@@ -25,3 +25,14 @@ def check_size(n_people: int, n_items: int) -> None:
             f"{n_people:,} people by {n_items:,} items is past the limit of {MAX_CELLS:,} cells. "
             "Analyse a random sample of people, or each test form separately."
         )
+
+
+def check_table(n_rows: int, n_columns: int) -> None:
+    """Refuse a file that is past a limit, whatever its layout."""
+    if n_columns > MAX_COLUMNS:
+        raise InputError(f"The file has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Put people in rows.")
+    if n_rows > MAX_LONG_ROWS or n_rows * n_columns > 2 * MAX_CELLS:
+        raise InputError(
+            f"The file is past the limit of {MAX_LONG_ROWS:,} rows or {2 * MAX_CELLS:,} cells. Remove the columns "
+            "that are not needed, save it with a row per person, or analyse a random sample of people."
+        )

@@ -33,6 +33,11 @@ def fold(value: object) -> str:
     return label(value).casefold()
 
 
+def natural(text: str) -> list[int | str]:
+    """A sort key that ignores case and puts 2 before 10."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", text.casefold())]
+
+
 def listing(names: Iterable[object], total: int | None = None) -> str:
     """Quoted names for a message, cut at ten."""
     if total is None:

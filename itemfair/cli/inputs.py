@@ -1,0 +1,88 @@
+"""The options for reading a score file, shared by every command that takes one."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from itemfair.errors import InputError
+
+if TYPE_CHECKING:
+    from itemfair.data.responses import Responses
+
+_Several = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
+
+
+@Parameter(name="*", group="Reading the file")
+@dataclass(frozen=True, kw_only=True)
+class InputOptions:
+    """How to read a score file.
+
+    Parameters
+    ----------
+    items
+        The item columns: names, a quoted glob such as 'Q*', or a range such as Q1:Q20.
+    person
+        The column of person ids.
+    item
+        In a long file, with a row per answer, the column of item names.
+    response
+        In a long file, the column of answers.
+    missing
+        Codes for no answer, such as 9 or 99. Empty cells are missing already.
+    wrong
+        Codes that get the lowest score, such as an omitted answer. The word blank stands for an empty cell.
+    key
+        The answer key: a file with the columns item and key, or the answers in item order, such as BADC.
+    reverse
+        Items whose scale runs the other way.
+    score_range
+        The valid scores, such as 0:1 for every item, or 'Essay*=0:4' for some.
+    features
+        A table of item features, with a column called item.
+    sheet
+        The sheet of a workbook, by name or by number from 1.
+    encoding
+        The encoding of text that is not UTF-8, UTF-16 or Windows-1252, such as cp1251.
+    """
+
+    items: _Several = None
+    person: str | None = None
+    item: str | None = None
+    response: str | None = None
+    missing: _Several = None
+    wrong: _Several = None
+    key: str | None = None
+    reverse: _Several = None
+    score_range: _Several = None
+    features: Path | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        """The keyword arguments of `read_responses`."""
+        lists = {name: _split(getattr(self, name)) for name in ("missing", "wrong", "reverse")}
+        ranges = dict(map(_range, self.score_range or ())) or None
+        return vars(self) | lists | {"items": _split(self.items) or None, "score_range": ranges}
+
+    def read(self, path: Path | str) -> Responses:
+        """Read a score file with these options."""
+        from itemfair.data.files import read_responses
+
+        return read_responses(path, **self.arguments())
+
+
+def _split(values: list[str] | None) -> list[str]:
+    """Values may be separated by commas as well as by spaces. A comma before a space is part of a name."""
+    return [part for value in values or () for part in re.split(r",(?! )", value)]
+
+
+def _range(text: str) -> tuple[str, tuple[int, int]]:
+    match = re.fullmatch(r"(?:(.+)=)?\s*(-?\d+)\s*(?::|-|\.\.|,)\s*(-?\d+)", text.strip())
+    if match is None:
+        raise InputError(f"--score-range takes LOW:HIGH or ITEMS=LOW:HIGH, such as 0:1 or 'Essay*=0:4', not {text!r}.")
+    return match[1] or "*", (int(match[2]), int(match[3]))
