@@ -11,9 +11,9 @@ from scipy.special import chdtrc, ndtri
 
 from itemfair.data.responses import Responses
 from itemfair.diagnostics.classical.procedure import Columns, Method, compare_groups
+from itemfair.diagnostics.classical.strata import DELTA_PER_LOGIT, ORDINAL_NEGLIGIBLE, Strata, pooled_sd
 from itemfair.errors import InputError
 
-_DELTA_PER_LOGIT = -2.35
 _ETS_LEVEL = 0.05
 
 
@@ -26,6 +26,7 @@ def mantel_haenszel(
     anchor: str | Sequence[str] | None = None,
     adjust: str = "BH",
     alpha: float = 0.05,
+    min_delta: float = 1.0,
     correct: bool = True,
     booklet: str | None = None,
 ) -> pd.DataFrame:
@@ -44,7 +45,11 @@ def mantel_haenszel(
     adjust : str
         The adjustment of p over one focal group's items, by its name in R's `p.adjust`.
     alpha : float
-        An item is flagged if its adjusted p is below this.
+        An item is flagged if its adjusted p is below this and it is `large`.
+    min_delta : float
+        The least `large` effect, on the ETS delta scale; for an ordinal item, 0.17 item SDs count as one delta.
+        A total score is an imperfect match, so with many people and a real group difference even fair items are
+        significant. 0 flags on significance alone.
     correct : bool
         Use the continuity correction for binary items.
     booklet : str, optional
@@ -64,7 +69,7 @@ def mantel_haenszel(
     Holland, P. W. and Thayer, D. T. (1988). Differential item performance and the Mantel-Haenszel procedure.
     Zwick, R., Donoghue, J. R. and Grima, A. (1993). Assessment of differential item functioning for performance tasks.
     """
-    test = partial(_mantel_haenszel, correct=correct, alpha=alpha)
+    test = partial(_mantel_haenszel, correct=correct, alpha=alpha, min_delta=min_delta)
     return compare_groups(data, group, reference, Method(test, alpha, adjust, purify, anchor, booklet))
 
 
@@ -113,32 +118,10 @@ def standardised_p_dif(
     return compare_groups(data, group, reference, Method(test, alpha, adjust, purify, anchor, booklet))
 
 
-class _Strata:
-    """Sizes, mean scores and null variances (item, stratum), for the strata that hold both groups."""
-
-    def __init__(self, counts: NDArray) -> None:
-        self.cells = counts.swapaxes(0, 2).swapaxes(1, 2).reshape(2, len(counts), -1, counts.shape[-1])
-        self.cells = self.cells * (self.cells.sum(axis=-1) > 0).all(axis=0)[..., None]
-        self.points = np.arange(counts.shape[-1])
-        self.sizes = self.reference, self.focal = self.cells.sum(axis=-1)
-        self.n = np.maximum(self.reference + self.focal, 1)
-        self.means = self.cells @ self.points / np.maximum(self.sizes, 1)
-        self.gap = self.means[1] - self.means[0]
-        both = self.cells.sum(axis=0)
-        spread = (both @ self.points**2 - (both @ self.points) ** 2 / self.n) / np.maximum(self.n - 1, 1)
-        self.precision = self.reference * self.focal / self.n
-        self.gap_variance = spread / np.where(self.precision > 0, self.precision, 1)
-
-    @staticmethod
-    def average(values: NDArray, weights: NDArray) -> NDArray:
-        return (values * weights).sum(axis=-1) / weights.sum(axis=-1)
-
-
 @np.errstate(divide="ignore", invalid="ignore")
-def _mantel_haenszel(counts: NDArray, *, correct: bool, alpha: float) -> Columns:
-    strata, binary = _Strata(counts), counts.shape[-1] == 2
-    excess = (strata.precision * strata.gap).sum(axis=-1)
-    variance = (strata.precision**2 * strata.gap_variance).sum(axis=-1)
+def _mantel_haenszel(counts: NDArray, *, correct: bool, alpha: float, min_delta: float) -> Columns:
+    strata, binary = Strata(counts), counts.shape[-1] == 2
+    excess, variance = strata.excess, strata.variance
     tested = np.where(variance > 0, 1.0, np.nan)
     corrected = np.abs(excess) - (0.5 if correct and binary else 0.0)
     statistic = tested * corrected**2 / variance
@@ -146,9 +129,9 @@ def _mantel_haenszel(counts: NDArray, *, correct: bool, alpha: float) -> Columns
     statistic = np.where((corrected < 0) & (statistic > 1), 0.0, statistic)
     p = chdtrc(1, statistic)
     smd = tested * strata.average(strata.gap, strata.focal)
-    smd_sd = smd / _pooled_sd(counts)
+    smd_sd = smd / pooled_sd(counts)
     odds_ratio, se_log = _odds_ratio(strata) if binary else np.full((2, len(p)), np.nan)
-    delta, se_delta = _DELTA_PER_LOGIT * np.log(odds_ratio), -_DELTA_PER_LOGIT * se_log
+    delta, se_delta = -DELTA_PER_LOGIT * np.log(odds_ratio), DELTA_PER_LOGIT * se_log
     return {
         "statistic": statistic,
         "p": p,
@@ -158,13 +141,14 @@ def _mantel_haenszel(counts: NDArray, *, correct: bool, alpha: float) -> Columns
         "smd": smd,
         "smd_sd": smd_sd,
         "ets_class": ets_class(delta, se_delta, p) if binary else ordinal_class(smd_sd, p),
+        "large": np.abs(delta if binary else smd_sd / ORDINAL_NEGLIGIBLE) >= min_delta,
         "direction": excess,
         "suspect": p < alpha,
         "note": np.where(np.isinf(delta), "the odds ratio is unbounded: matched answers all differ one way", ""),
     }
 
 
-def _odds_ratio(strata: _Strata) -> tuple[NDArray, NDArray]:
+def _odds_ratio(strata: Strata) -> tuple[NDArray, NDArray]:
     """The common odds ratio and the Robins-Breslow-Greenland standard error of its log."""
     (reference_wrong, reference_right), (focal_wrong, focal_right) = np.moveaxis(strata.cells, -1, 1)
     concordant, discordant = reference_right * focal_wrong / strata.n, reference_wrong * focal_right / strata.n
@@ -172,12 +156,6 @@ def _odds_ratio(strata: _Strata) -> tuple[NDArray, NDArray]:
     shares = (reference_right + focal_wrong + ratio[:, None] * (reference_wrong + focal_right)) / strata.n
     variance = ((concordant + ratio[:, None] * discordant) * shares).sum(axis=-1) / (2 * concordant.sum(axis=-1) ** 2)
     return ratio, np.sqrt(variance)
-
-
-def _pooled_sd(counts: NDArray) -> NDArray:
-    by_group, points = counts.sum(axis=(1, 3)), np.arange(counts.shape[-1])
-    sizes = by_group.sum(axis=-1)
-    return np.sqrt((by_group @ points**2 - (by_group @ points) ** 2 / sizes).sum(axis=1) / (sizes.sum(axis=1) - 2))
 
 
 def ets_class(delta: NDArray, se: NDArray, p: NDArray) -> NDArray:
@@ -189,7 +167,7 @@ def ets_class(delta: NDArray, se: NDArray, p: NDArray) -> NDArray:
 
 def ordinal_class(smd_sd: NDArray, p: NDArray) -> NDArray:
     """AA if the difference is at most 0.17 item SDs or not significant; CC if it is over 0.25; otherwise BB."""
-    return _signed(smd_sd, p, np.abs(smd_sd) <= 0.17, np.abs(smd_sd) > 0.25, ("AA", "BB", "CC"))
+    return _signed(smd_sd, p, np.abs(smd_sd) <= ORDINAL_NEGLIGIBLE, np.abs(smd_sd) > 0.25, ("AA", "BB", "CC"))
 
 
 def _signed(effect: NDArray, p: NDArray, small: NDArray, large: NDArray, names: tuple[str, str, str]) -> Any:
@@ -201,7 +179,7 @@ def _signed(effect: NDArray, p: NDArray, small: NDArray, large: NDArray, names: 
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _standardised(counts: NDArray, *, threshold: float, weights: str) -> Columns:
-    strata, top = _Strata(counts), counts.shape[-1] - 1
+    strata, top = Strata(counts), counts.shape[-1] - 1
     weight = {"focal": strata.focal, "reference": strata.reference, "total": strata.sizes.sum(axis=0)}[weights]
     se = np.sqrt((weight**2 * strata.gap_variance).sum(axis=-1)) / weight.sum(axis=-1) / top
     tested = np.where(se > 0, 1.0, np.nan)
@@ -213,7 +191,7 @@ def _standardised(counts: NDArray, *, threshold: float, weights: str) -> Columns
         "se": tested * se,
         "p": chdtrc(1, (p_dif / se) ** 2),
         "alpha_std": odds_ratio,
-        "delta_std": _DELTA_PER_LOGIT * np.log(odds_ratio),
+        "delta_std": -DELTA_PER_LOGIT * np.log(odds_ratio),
         "large": np.abs(p_dif) > threshold,
         "direction": p_dif,
         "suspect": np.abs(p_dif) > threshold,

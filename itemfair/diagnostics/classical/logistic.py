@@ -12,6 +12,7 @@ from scipy.special import chdtrc, xlogy
 
 from itemfair.data.responses import Responses
 from itemfair.diagnostics.classical.procedure import Columns, Method, compare_groups
+from itemfair.diagnostics.classical.strata import DELTA_PER_LOGIT, ORDINAL_NEGLIGIBLE, Strata, pooled_sd
 from itemfair.errors import InputError
 
 # How many of the terms (group, score:group) the smaller and the larger model hold.
@@ -34,6 +35,7 @@ def logistic_dif(
     anchor: str | Sequence[str] | None = None,
     adjust: str = "BH",
     alpha: float = 0.05,
+    min_delta: float = 1.0,
     kind: Literal["uniform", "nonuniform", "both"] = "uniform",
     criterion: Literal["lrt", "wald"] = "lrt",
     booklet: str | None = None,
@@ -45,7 +47,7 @@ def logistic_dif(
 
     Parameters
     ----------
-    data, group, reference, purify, anchor, adjust, alpha, booklet
+    data, group, reference, purify, anchor, adjust, alpha, min_delta, booklet
         As in `mantel_haenszel`.
     kind : {"uniform", "nonuniform", "both"}
         Test the group term, the interaction, or the two together.
@@ -69,7 +71,7 @@ def logistic_dif(
         raise InputError(f"kind must be 'uniform', 'nonuniform' or 'both', not {kind!r}.")
     if criterion not in ("lrt", "wald"):
         raise InputError(f"criterion must be 'lrt' or 'wald', not {criterion!r}.")
-    test = partial(_logistic, kind=kind, criterion=criterion, alpha=alpha)
+    test = partial(_logistic, kind=kind, criterion=criterion, alpha=alpha, min_delta=min_delta)
     return compare_groups(data, group, reference, Method(test, alpha, adjust, purify, anchor, booklet))
 
 
@@ -83,7 +85,7 @@ class _Fit:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _logistic(counts: NDArray, *, kind: str, criterion: str, alpha: float) -> Columns:
+def _logistic(counts: NDArray, *, kind: str, criterion: str, alpha: float, min_delta: float) -> Columns:
     fewer, more = _MODELS[kind]
     small, large = _fit(counts, fewer), _fit(counts, more)
     if criterion == "lrt":
@@ -115,20 +117,23 @@ def _logistic(counts: NDArray, *, kind: str, criterion: str, alpha: float) -> Co
     if criterion == "wald":  # which has no meaning when a coefficient is infinite
         columns |= {name: columns[name] * shown for name in ("statistic", "p")}
     note = np.where(bounded, "", "the group effect is unbounded: matched answers all differ one way")
-    return columns | {
-        "direction": _direction(counts, large.shared, kind),
-        "suspect": columns["p"] < alpha,
-        "note": note,
-    }
+    size, direction = _effect(counts, large.shared)
+    return columns | {"large": size >= min_delta, "direction": direction, "suspect": columns["p"] < alpha, "note": note}
 
 
-def _direction(counts: NDArray, shared: NDArray, kind: str) -> NDArray:
-    """The sign of the group effect if it holds for the middle 90% of the people, and otherwise 0."""
-    if kind == "uniform":
-        return shared[:, 0]
-    below = np.cumsum(counts.sum(axis=(1, 2, 4)), axis=1)
-    low, high = (shared[:, 0] + shared[:, 1] * (below < share * below[:, -1:]).sum(axis=1) for share in (0.05, 0.95))
-    return np.where(low * high > 0, low, 0.0)
+def _effect(counts: NDArray, shared: NDArray) -> tuple[NDArray, NDArray]:
+    """The group effect's root mean square over people, in deltas, and its sign if 90% of them share it (else 0)."""
+    people = counts.sum(axis=(1, 2, 4))
+    people /= people.sum(axis=1, keepdims=True)
+    effect = shared @ np.arange(people.shape[1]) ** np.arange(shared.shape[1])[:, None]
+    size = np.sqrt((people * effect**2).sum(axis=1))
+    if counts.shape[-1] == 2:
+        size *= DELTA_PER_LOGIT
+    else:  # a log odds ratio per point moves the mean score by that many variances
+        strata = Strata(counts)
+        size *= strata.average(strata.spread, strata.focal) / pooled_sd(counts) / ORDINAL_NEGLIGIBLE
+    lean = (people * np.sign(effect)).sum(axis=1)
+    return size, np.where(np.abs(lean) >= 0.8, lean, 0.0)
 
 
 def _fit(counts: NDArray, n_shared: int) -> _Fit:

@@ -12,6 +12,7 @@ from itemfair.data.groups import MIN_LINK, Grouped, split_groups
 from itemfair.data.names import choose, count, find, text_codes
 from itemfair.data.responses import Responses
 from itemfair.diagnostics.classical.matching import Matching
+from itemfair.diagnostics.classical.strata import Strata
 from itemfair.errors import InputError
 from itemfair.multiplicity import p_adjust
 
@@ -26,7 +27,7 @@ class Method:
     """A test of DIF.
 
     `test` maps counts (item, form, group, matching score, category) to columns, among them `p` (NaN for no test),
-    `direction` (positive favours the focal group, 0 means that it changes with ability), `suspect` (left out of the
+    `large`, `direction` (positive favours the focal group, 0 means that it changes with ability), `suspect` (left out of the
     matching score by purification) and `note`.
     """
 
@@ -67,7 +68,10 @@ def _one_focal(
     )
 
     def run(matched: NDArray) -> pd.DataFrame:
-        batches = [pd.DataFrame(method.test(counts), index=batch) for batch, counts in matching.tables(matched)]
+        batches = [
+            pd.DataFrame(method.test(counts) | {"shift": Strata(counts).shift()}, index=batch)
+            for batch, counts in matching.tables(matched)
+        ]
         return pd.concat(batches).sort_index()
 
     matched = np.ones(len(items), dtype=bool) if anchors is None else np.isin(items, anchors)
@@ -94,35 +98,47 @@ def _one_focal(
 def purified(run: Callable[[NDArray], pd.DataFrame], table: pd.DataFrame) -> tuple[pd.DataFrame, NDArray, str]:
     """Retest with suspect items out of the matching score until the set settles. Also returns the set and a caveat."""
     history = [np.ones(len(table), dtype=bool)]
-    for finished in range(MAX_ROUNDS + 1):
-        clean = ~table["suspect"].to_numpy()
+    while True:
+        clean, caveat = ~table["suspect"].to_numpy(), ""
+        if clean.sum() < max(MIN_LINK, table["p"].count() / 2 + table["p"].isna().sum()) and not clean.all():
+            # In a large sample a biased total makes every item suspect, the fair ones included.
+            clean = _most_alike(table["shift"].to_numpy())
+            caveat = "purification ran out of anchors; matched on the half of the items that are most alike"
         repeats = [step for step, earlier in enumerate(history) if (earlier == clean).all()]
         if repeats == [len(history) - 1]:
-            return table, clean, ""
+            return table, clean, caveat
         if repeats:
-            clean = np.all(history[repeats[0] :], axis=0)
-        if clean.sum() < MIN_LINK:
-            return table, history[-1], "purification ran out of anchors, so the matching score may be biased"
-        if repeats:
-            return run(clean), clean, "purification went in a cycle; matched on the items that stayed clean throughout"
-        if finished < MAX_ROUNDS:
-            history.append(clean)
-            table = run(clean)
-    return table, history[-1], f"purification had not settled after {MAX_ROUNDS} rounds"
+            steady = np.all(history[repeats[0] :], axis=0)
+            clean = steady if steady.sum() >= MIN_LINK else clean
+            return run(clean), clean, "purification went in a cycle; matched on the items that stayed clean in it"
+        if len(history) > MAX_ROUNDS:
+            return table, history[-1], f"purification had not settled after {MAX_ROUNDS} rounds"
+        history.append(clean)
+        table = run(clean)
+
+
+def _most_alike(shift: NDArray) -> NDArray:
+    """The bare majority of items whose shifts lie closest together, and the items that have none."""
+    order = np.argsort(shift)[: np.count_nonzero(~np.isnan(shift))]
+    size = min(len(order), max(MIN_LINK, len(order) // 2 + 1))
+    windows = np.lib.stride_tricks.sliding_window_view(order, size)
+    clean = np.isnan(shift)
+    clean[windows[shift[windows].var(axis=1).argmin()]] = True
+    return clean
 
 
 def _finish(table: pd.DataFrame, reference: str, focal: str, method: Method) -> pd.DataFrame:
     table.insert(0, "focal", focal)
     table.insert(list(table.columns).index("p") + 1, "p_adj", p_adjust(table["p"].to_numpy(), method.adjust))
-    flagged = (table["p_adj"] < method.alpha).astype("boolean")
-    if "large" in table:
-        table["large"] = table["large"].astype("boolean").mask(table["p"].isna())
-        flagged &= table["large"]
-    table["flagged"] = flagged.mask(table["p"].isna())
+    significant = table["p_adj"] < method.alpha
+    table["large"] = table["large"].astype("boolean").mask(table["p"].isna())
+    table["flagged"] = (table["large"] & significant).mask(table["p"].isna())
+    slight = significant & ~table["large"]
+    table.loc[slight, "note"] = ("significant, but too small to flag; " + table["note"][slight]).str.rstrip("; ")
     favoured = np.select([table["direction"] > 0, table["direction"] < 0], [focal, reference], "depends on ability")
     table["favours"] = np.where(table["flagged"].fillna(False), favoured, "")
     table["note"] = table.pop("note")
-    return table.drop(columns=["direction", "suspect"]).reset_index()
+    return table.drop(columns=["direction", "suspect", "shift"]).reset_index()
 
 
 def _booklets(data: Responses, column: str) -> NDArray:
