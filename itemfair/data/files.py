@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -103,7 +102,7 @@ def _item_table(path: str | os.PathLike[str]) -> pd.DataFrame:
 
 def _key(key: Any) -> Any:
     """The key itself, if it was given as the path of a file. Plain letters or digits are the answers in item order."""
-    if not isinstance(key, str | os.PathLike) or (isinstance(key, str) and key.isalnum() and not Path(key).exists()):
+    if not isinstance(key, str | os.PathLike) or (isinstance(key, str) and key.isalnum()):
         return key
     table = read_cells(key, columns=["item", *_KEY_HEADINGS]).astype(object)
     headings = {fold(name): name for name in table.columns}

@@ -100,13 +100,20 @@ def read_text(path: Path, request: Request) -> Cells:
             f"{row.text[:80]!r}. Remove the row if it is a note. Otherwise look for a cell cut off, an open "
             f"quotation mark, or a {delimiter!r} inside a cell that is not quoted."
         ) from error
-    columns = [column.to_pandas() for column in table.columns]
+    columns = [_unquoted(column.to_pandas()) for column in table.columns]
     for name, column in zip(names, columns, strict=True):
         # An open quotation mark swallows the rows below it without changing the count of cells.
         broken = column.cat.categories[column.cat.categories.str.contains("[\r\n]")]
         if len(names) > 1 and (swallowed := [text for text in broken if text.count(delimiter) >= len(names) - 1]):
             raise InputError(f"A quotation mark in column {name!r} of {path} is not closed: {swallowed[0][:60]!r}.")
     return Cells(names, columns)
+
+
+def _unquoted(column: pd.Series) -> pd.Series:
+    """Arrow sees quotation marks only right after the separator, and some programs put a space between."""
+    if not column.cat.categories.str.startswith(' "').any():
+        return column
+    return column.astype("str").str.replace(r'^ "(.*)"\s*$', r"\1", regex=True).astype("category")
 
 
 def _fit(names: list[str], width: int) -> list[str]:
@@ -136,7 +143,7 @@ def read_workbook(path: Path, request: Request) -> Cells:
             titles = [numbered.get(str(request.sheet)) or find(request.sheet, titles, "sheet")]
         found = {}
         for title in titles:
-            sheet = book.get_sheet_by_name(title)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
             head = sheet.to_python(nrows=SEARCH_ROWS)
             if (top := header_row(head, request.columns)) is not None:
                 found[title] = (sheet, top, head[top])

@@ -84,7 +84,7 @@ def design(frame: pd.DataFrame, formula: str) -> Design:
     """
     terms = _parse(frame, formula)
     # As in R, a factor keeps all its levels where the rest of its term is not itself in the formula.
-    present = {frozenset(term) for term in terms} | {frozenset()}
+    present = {frozenset(term) for term in [(), *terms]}
     recipe = tuple(tuple((each, frozenset(term) - {each} not in present) for each in term) for term in terms)
     width = sum(prod(len(each.levels) - (not full) if each.levels else 1 for each, full in term) for term in recipe)
     if width > MAX_TERMS:

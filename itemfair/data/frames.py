@@ -118,7 +118,7 @@ def with_features(known: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
 def check_unique(names: Iterable[str]) -> None:
     """Refuse columns that share a name."""
     if twice := [name for name, n in Counter(names).items() if n > 1]:
-        raise InputError(f"More than one column is called {listing(twice)}. Give each column its own name.")
+        raise InputError(f"More than one column is called {listing(twice)}. Give each its own name, in a header row.")
 
 
 def _named(frame: pd.DataFrame, *wanted: str | None) -> pd.DataFrame:

@@ -18,7 +18,8 @@ def header_row(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> int | No
     full = max(min(width, 2), 0.6 * width)
 
     def merit(row: int) -> tuple[bool, int]:
-        return len(filled[row]) >= full, len({name for pattern in wanted for name in matching(pattern, filled[row])})
+        names = list(dict.fromkeys(filled[row]))
+        return len(filled[row]) >= full, len({name for pattern in wanted for name in matching(pattern, names)})
 
     return max(range(len(filled)), key=merit)
 

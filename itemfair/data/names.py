@@ -99,7 +99,7 @@ def choose(patterns: str | Iterable[object], names: Iterable[object], what: str 
 def common_spellings(values: Sequence[object] | pd.Index, codes: NDArray) -> list[str]:
     """A label for each distinct value. Values that differ only in case or spaces take the commonest spelling."""
     spelling: dict[str, str] = {}
-    for position in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable"):
+    for position in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable").tolist():
         spelling.setdefault(fold(values[position]), label(values[position]))
     return [spelling[fold(value)] for value in values]
 

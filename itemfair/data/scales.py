@@ -57,7 +57,8 @@ class Scales:
         low, high = span(tally)
         if len(tally) < 0.6 * _width(tally) or _width(tally) > MAX_CATEGORIES:
             return False
-        if any(other_low <= low and high <= other_high for other_low, other_high in self.unbroken):
+        tops = [other_high for other_low, other_high in self.unbroken if other_low <= low and high <= other_high]
+        if high in tops or (tops and high not in _USUAL_CODES):
             return True
         narrow = all(above - below <= 2 for below, above in pairwise(sorted(tally)))
         return narrow and len(tally) >= 4 and high not in _USUAL_CODES

@@ -82,6 +82,8 @@ class _Item:
         first = int(held[self.codes].argmax())
         shown = repr(self.spellings[self.codes[first]][:60]) if isinstance(stray, str) else str(stray)
         others = f" It also holds {listing(strays[1:])}." if len(strays) > 1 else ""
+        if first == len(persons) - 1:
+            others += " If that last row is a total or a note, remove it."
         return InputError(
             f"Column {self.name!r} holds {shown} in {count(int(self.sizes[held].sum()), 'row')} (first: "
             f"{persons.name or 'row'} {label(persons[first])}), {problem}.{others} If {shown} means no answer, pass "
@@ -103,9 +105,8 @@ def score(
     _check_options([item for item in items if item.name in keys], keys, missing | wrong, persons)
     tallies = {item.name: _tally(item, persons) for item in items if item.name not in keys}
     scales = Scales(list(tallies.values()))
-    lowest = min(1, *(min(tally, default=1) for tally in tallies.values())) if tallies and not keys else 0
-    if all(tally.keys() <= {0, 1} for tally in tallies.values()):
-        lowest = 0
+    seen = {value for tally in tallies.values() for value in tally}
+    lowest = 0 if keys or seen <= {0, 1} else min(seen)
 
     scores = np.empty((len(items), len(persons)), dtype=np.int8)
     categories = []

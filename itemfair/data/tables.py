@@ -15,7 +15,7 @@ from itemfair.data.scoring import Token, token
 from itemfair.errors import InputError
 
 # No leading zero, which marks an id, and few enough digits to survive as a float.
-_NUMBER = r"[+-]?((0|[1-9][0-9]{0,14})([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?"
+_NUMBER = r"[+-]?((0|[1-9][0-9]{0,14})([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?|[+-]?[Ii]nf"
 _THOUSANDS = r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"
 
 
@@ -118,7 +118,10 @@ def typed(frame: pd.DataFrame, *, text: Collection[str] = (), labelled: bool = F
 
 def as_text(values: pd.Index) -> pd.Index:
     """Values as they would be typed: 1.0 is "1"."""
-    values = values if pd.api.types.is_string_dtype(values.dtype) else _numbers(values)
+    if pd.api.types.is_string_dtype(values.dtype):
+        # Only if every one has it: among 1.0, 1.1 and 1.2, the zero is part of the name.
+        return values.str[:-2] if values.str.fullmatch(r"[0-9]+[.,]0").all() else values
+    values = _numbers(values)
     return values.map(label).astype("str") if values.dtype.kind == "f" else values.astype("str")
 
 

@@ -39,8 +39,8 @@ class Matching:
         The matching score is the total on the anchors and the studied item. Group 0 is the reference.
         """
         total = np.zeros(len(self.form), dtype=np.int64)
-        for j in np.flatnonzero(anchors):
-            total += np.maximum(self.columns[j], 0)
+        for anchor in np.flatnonzero(anchors):
+            total += np.maximum(self.columns[anchor], 0)
         equated = None if self.equating is None else self.equating.on(anchors, total[self.pooled])
         n_scores = int(max(total.max(), 0 if equated is None else equated.length.max()) + self.top.max()) + 1
         cell = (self.form * 2 + self.is_focal) * n_scores

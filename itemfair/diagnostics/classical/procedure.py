@@ -27,8 +27,8 @@ class Method:
     """A test of DIF.
 
     `test` maps counts (item, form, group, matching score, category) to columns, among them `p` (NaN for no test),
-    `large`, `direction` (positive favours the focal group, 0 means that it changes with ability), `suspect` (left out of the
-    matching score by purification) and `note`.
+    `large`, `direction` (positive favours the focal group, 0 means that it changes with ability), `suspect` (left
+    out of the matching score by purification) and `note`.
     """
 
     test: Callable[[NDArray], Columns]
