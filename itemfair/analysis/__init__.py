@@ -1,0 +1,1 @@
+"""The objects that users hold. They tie the steps together and contain no mathematics."""

@@ -1,0 +1,1 @@
+"""Functions of draws and tables. Nothing here knows a sampler."""

@@ -1,0 +1,27 @@
+"""The check of a fit's grid against a much finer one."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from itemfair.fitting.density import Density
+
+_DRAWS_CHECKED = 6
+
+
+def grid_facts(density: Density, values: Mapping[str, NDArray]) -> dict[str, float]:
+    """The grid, and how much its error in the log-likelihood varies between draws: a constant error moves nothing."""
+    spec, grid = density.spec, density.grid
+    pooled = {name: value.reshape(-1, *spec.shape(name)) for name, value in values.items()}
+    # The steepest draws make the narrowest posteriors of ability, so those are included.
+    steepness = (pooled["discrimination"] ** 2).sum(axis=-1) * pooled.get(spec.sd_name, np.ones((1, 1))).max(
+        axis=-1
+    ) ** 2
+    ranks = (np.linspace(0.01, 0.99, _DRAWS_CHECKED) * len(steepness)).astype(int)
+    errors = []
+    for draw in np.argsort(steepness)[ranks]:
+        parameters = spec.parameters({name: value[draw] for name, value in pooled.items()})
+        errors.append(spec.likelihood.total(parameters, grid) - spec.likelihood.total(parameters, grid.exhaustive()))
+    facts = {"grid_nodes": grid.n_nodes, "grid_margin": grid.margin, "grid_negligible": grid.negligible}
+    return facts | {"quadrature_error": float(np.ptp(errors))}

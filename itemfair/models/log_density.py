@@ -1,0 +1,38 @@
+"""A declared model's log density, as source that numba can compile."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pytensor
+import pytensor.tensor as pt
+from pymc.pytensorf import compile as compile_graph
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.graph import graph_replace
+from pytensor.link.numba.dispatch import numba_funcify
+
+from itemfair.models.declaration import declare_priors
+from itemfair.models.kernel_op import Marginal
+from itemfair.models.specification import Specification
+
+
+def log_density_function(spec: Specification, free: Iterable[str], constants: Mapping[str, Any]) -> Any:
+    """The model as a function that serves any data set with the same settings.
+
+    It takes the unconstrained value of each `free` variable; the kernel's layout, control and counts; each dim's
+    length; and each constant. It gives the log density, its gradient by each free variable, and ``spec.variables``.
+    """
+    model, parameters = declare_priors(spec, constants)
+    layout, control, counts = pt.ivector(), pt.dvector(), pt.dvector()
+    named = model.replace_rvs_by_values([*vars(parameters).values(), *(model[name] for name in spec.variables)])
+    total = Marginal().make_node(layout, control, counts, *named[:4]).outputs[0]
+    log_density = rewrite_pregrad(model.logp() + total)
+    values = [model.rvs_to_values[model[name]] for name in free]
+    outputs = [log_density, *pytensor.grad(log_density, values), *named[4:]]
+
+    shared = [*(model.dim_lengths[dim] for dim in spec.coords), *(model[name] for name in constants)]
+    data = [variable.type() for variable in shared]
+    outputs = graph_replace(outputs, dict(zip(shared, data, strict=True)), strict=False)
+    inputs, borrowed = [*values, layout, control, counts, *data], [pytensor.Out(each, borrow=True) for each in outputs]
+    rewritten = compile_graph(inputs, borrowed, mode="NUMBA", on_unused_input="ignore").maker.fgraph
+    # Every wrapper around this function would be optimised again as a whole, at several seconds each.
+    return numba_funcify(rewritten).py_func
