@@ -53,9 +53,11 @@ class DIFFit(Fit):
         """
         return self._marked(dif_tables.impact_table(self.posterior, anchor, ci_prob))
 
-    def summary(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None) -> str:
+    def summary(
+        self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None, data: bool = True
+    ) -> str:
         """The findings in words: impact, the flagged items split by whom they favour, and what could have gone unseen."""
-        return self._summary(findings.dif_findings(self.posterior, anchor, ci_prob, fdr))
+        return self._summary(findings.dif_findings(self.posterior, anchor, ci_prob, fdr), data)
 
     def effect_sizes(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95) -> pd.DataFrame:
         """Each item's effect in expected score points, its chances of being negligible, moderate or large, and a verdict."""

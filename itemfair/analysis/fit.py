@@ -98,9 +98,9 @@ class Fit:
 
         write_report(self, path, **options)
 
-    def summary(self) -> str:
-        """The findings in words."""
-        return self._summary(self._findings())
+    def summary(self, *, data: bool = True) -> str:
+        """The findings in words, after what was read unless `data` is False."""
+        return self._summary(self._findings(), data)
 
     def __repr__(self) -> str:
         return self.summary()
@@ -113,10 +113,10 @@ class Fit:
     def _findings(self) -> list[str]:
         return []
 
-    def _summary(self, findings: list[str]) -> str:
+    def _summary(self, findings: list[str], data: bool) -> str:
         model = describe(self.spec).split("\n")[0]
         notes = parameters.item_remarks(self.posterior)
-        parts = [[repr(self.convergence()), f"Model: {model}", self.spec.grouped.summary()], findings, notes]
+        parts = [[self.spec.grouped.summary()] * data, [f"Model: {model}", repr(self.convergence())], findings, notes]
         return "\n\n".join("\n".join(part) for part in parts if part)
 
     def _marked(self, table: pd.DataFrame) -> pd.DataFrame:

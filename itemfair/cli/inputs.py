@@ -65,9 +65,9 @@ class InputOptions:
 
     def arguments(self) -> dict[str, Any]:
         """The keyword arguments of `read_responses`."""
-        lists = {name: _split(getattr(self, name)) for name in ("missing", "wrong", "reverse")}
+        lists = {name: split_commas(getattr(self, name)) for name in ("missing", "wrong", "reverse")}
         ranges = dict(map(_range, self.score_range or ())) or None
-        return vars(self) | lists | {"items": _split(self.items) or None, "score_range": ranges}
+        return vars(self) | lists | {"items": split_commas(self.items) or None, "score_range": ranges}
 
     def read(self, path: Path | str) -> Responses:
         """Read a score file with these options."""
@@ -76,7 +76,7 @@ class InputOptions:
         return read_responses(path, **self.arguments())
 
 
-def _split(values: list[str] | None) -> list[str]:
+def split_commas(values: list[str] | None) -> list[str]:
     """Values may be separated by commas as well as by spaces. A comma before a space is part of a name."""
     return [part for value in values or () for part in re.split(r",(?! )", value)]
 

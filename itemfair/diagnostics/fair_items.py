@@ -11,8 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_ndtr, softmax
 
-# Kinds of bias, in probits: mean, SD and prior weight.
-_BIAS = np.array([(0, 0.5, 4), (0.15, 0.1, 1), (-0.15, 0.1, 1), (0.35, 0.2, 2), (-0.35, 0.2, 2)])
+# Kinds of bias, in probits: mean, SD and prior weight. More weight on the middle leans would lower false flags in
+# samples of a few hundred with many unfair items, but costs such samples most of their power when bias is scattered.
+_SCATTERED = [(0.0, 0.5, 1.0), (0.0, 0.3, 1.0)]
+_LEANING = [(0.15, 0.07, 0.5), (0.4, 0.2, 0.025), (0.6, 0.3, 0.1)]
+_BIAS = np.array(_SCATTERED + [(sign * mean, sd, weight) for mean, sd, weight in _LEANING for sign in (1, -1)])
 _UNFAIR_SHARES = np.arange(0.5, 8) / 16
 _AGREES = 2.5  # SDs within which an item counts as agreeing with an origin
 _RIVAL, _TIE = (

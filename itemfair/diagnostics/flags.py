@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from itemfair.data.groups import Grouped
-from itemfair.diagnostics.intervals import summarise
-from itemfair.errors import InputError
+from itemfair.diagnostics.intervals import check_probability, summarise
 from itemfair.multiplicity import p_adjust
 
 _MCSES = 3  # a call is borderline if this many Monte Carlo standard errors would flip it
@@ -18,8 +17,8 @@ _NO_DOUBT = 1e-9  # a lone anchor item's shift is zero by definition, give or ta
 
 def flag_table(draws: NDArray, name: str, grouped: Grouped, ci_prob: float, fdr: float | None) -> pd.DataFrame:
     """A row for every item and focal group, untested ones too, from draws (chain, draw, focal, item)."""
-    if fdr is not None and not 0 < fdr < 1:
-        raise InputError(f"fdr={fdr!r} is not a probability. For a false discovery rate of 5%, pass 0.05.")
+    if fdr is not None:
+        check_probability("fdr", fdr, 0.05)
     focal, item = np.nonzero(grouped.testable)
     draws = draws[:, :, focal, item]
     table = summarise(draws, name, ci_prob)

@@ -8,10 +8,14 @@ from numpy.typing import NDArray
 from itemfair.errors import InputError
 
 
+def check_probability(name: str, value: float, usual: float) -> None:
+    if not 0 < value < 1:
+        raise InputError(f"{name}={value!r} is not a probability. For {usual:.0%}, give {usual}.")
+
+
 def summarise(draws: NDArray, name: str, ci_prob: float) -> pd.DataFrame:
     """Mean (as `name`), sd, lower and upper of draws (chain, draw, ...), a row for each of the rest in C order."""
-    if not 0 < ci_prob < 1:
-        raise InputError(f"ci_prob={ci_prob!r} is not a probability. For 95% intervals, pass 0.95.")
+    check_probability("ci_prob", ci_prob, 0.95)
     draws = draws.reshape(*draws.shape[:2], -1)
     lower, upper = np.asarray(array_stats.eti(draws, ci_prob, axis=(0, 1))).T
     return pd.DataFrame(

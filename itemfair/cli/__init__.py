@@ -1,0 +1,42 @@
+"""The `itemfair` command. Each module holds one thin command, and imports the library only when it runs."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+import itemfair
+from itemfair.cli.audit import audit
+from itemfair.cli.batch import batch
+from itemfair.cli.demo import demo
+from itemfair.cli.dif import dif
+from itemfair.cli.explain import explain
+from itemfair.cli.outputs import BAD_INPUT, INTERRUPTED
+from itemfair.errors import ConvergenceWarning, InputError
+
+app = App(
+    name="itemfair",
+    version=itemfair.__version__,
+    help="Which test items are unfair to a group, what makes items hard, and whether an AI scorer adds bias.\n\n"
+    "Exit codes: 0 done, 2 bad input, 3 a fit did not converge, 130 interrupted.",
+    result_action="return_value",
+)
+for command in (demo, dif, explain, audit, batch):
+    app.command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit code."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # every command prints the verdict itself
+            return int(app(arguments, exit_on_error=False, suppress_keyboard_interrupt=False) or 0)
+    except CycloptsError:
+        return BAD_INPUT
+    except (InputError, OSError) as error:
+        print(f"itemfair: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("itemfair: interrupted, so the results are not complete.", file=sys.stderr)
+        return INTERRUPTED

@@ -1,0 +1,37 @@
+"""`itemfair demo`."""
+
+from pathlib import Path
+
+from itemfair.cli.outputs import DONE, NOT_CONVERGED
+
+
+def demo(*, out: Path = Path("itemfair-demo"), seed: int = 1) -> int:
+    """Analyse the bundled verbal aggression data by gender, the classical way and the default way.
+
+    Parameters
+    ----------
+    out
+        The folder for the default analysis's report, tables, forest plot and fit.
+    seed
+        Makes the run repeatable.
+    """
+    from itemfair.analysis.dif_model import DIFModel
+    from itemfair.analysis.results import Reading, check_folder, write_dif_results
+    from itemfair.data.datasets import verbal_aggression
+
+    check_folder(out)
+    data = verbal_aggression()
+    model = DIFModel(data, group="gender", reference="F")
+    print("Verbal aggression (De Boeck and Wilson, 2004): would you want to, and would you, curse, scold or shout?")
+    print(model.spec.grouped.summary(), flush=True)
+
+    print("\n1. The classical analysis: equal variances, and DIF measured from the average item.\n", flush=True)
+    classical = DIFModel(data, group="gender", reference="F", equal_variance=True).fit(anchor="mean", seed=seed)
+    print(classical.summary(data=False))
+
+    print("\n2. The default: a variance for each group, and DIF measured from the fair majority.\n", flush=True)
+    fit = model.fit(seed=seed)
+    print(fit.summary(data=False), flush=True)
+    write_dif_results(fit, out, Reading(), command=f"itemfair demo --seed {seed}")
+    print(f"\nWrote {out / 'report.html'}, with the tables, the forest plot and the fit beside it.")
+    return DONE if fit.convergence().ok and classical.convergence().ok else NOT_CONVERGED

@@ -1,0 +1,82 @@
+"""`itemfair dif`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from itemfair.cli.inputs import InputOptions, split_commas
+from itemfair.cli.options import ModelOptions, SamplingOptions
+from itemfair.cli.outputs import DONE, NOT_CONVERGED, command_line
+
+_Several = Parameter(consume_multiple=True, negative=())
+_Model = Parameter(group="The model", negative=())
+
+
+def dif(
+    file: Path,
+    /,
+    *,
+    group: Annotated[list[str], _Several],
+    reference: Annotated[list[str] | None, _Several] = None,
+    out: Path = Path("results"),
+    anchor: Annotated[list[str] | None, _Several] = None,
+    ci_prob: float = 0.95,
+    fdr: float | None = None,
+    cut: float | None = None,
+    reading: InputOptions = InputOptions(),
+    nonuniform: Annotated[bool, _Model] = False,
+    equal_variance: Annotated[bool, _Model] = False,
+    slopes: Annotated[Literal["free", "equal"], _Model] = "free",
+    model: ModelOptions = ModelOptions(),
+    sampling: SamplingOptions = SamplingOptions(),
+) -> int:
+    """Find the items that are unfair to a group, and how much the groups really differ.
+
+    Parameters
+    ----------
+    file
+        The scores: CSV, TSV, Excel, SPSS, Stata or Parquet.
+    group
+        The column that holds the groups. Several columns are crossed.
+    reference
+        The group that the others are compared with. For crossed groups, a label for each column.
+    out
+        The folder for report.html, dif.csv, impact.csv, items.csv, forest.png and fit.nc.
+    anchor
+        What counts as fair: robust (most items; the default), mean (the average item), or the names of items.
+    ci_prob
+        An item is flagged if its interval of this probability excludes zero.
+    fdr
+        Keep only the flags that also hold at this false discovery rate, such as 0.05.
+    cut
+        A cut score on the total, at which the report gives the gap between groups.
+    nonuniform
+        Let slopes differ between groups as well.
+    equal_variance
+        Assume that ability is equally spread in all groups.
+    slopes
+        Equal slopes give the Rasch model.
+    """
+    from itemfair.analysis.dif_model import DIFModel
+    from itemfair.analysis.results import Reading, check_folder, write_dif_results
+
+    wanted = Reading(ci_prob=ci_prob, fdr=fdr, cut=cut)
+    check_folder(out, keep=file)
+    declared = DIFModel(
+        reading.read(file),
+        group=group,
+        reference=reference,
+        dif="nonuniform" if nonuniform else "uniform",
+        equal_variance=equal_variance,
+        slopes=slopes,
+        **model.arguments(),
+    )
+    wanted.check_cut(declared.spec)
+    print(declared.spec.grouped.summary(), end="\n\n", flush=True)
+    chosen = "robust" if not anchor else anchor[0] if anchor in (["robust"], ["mean"]) else split_commas(anchor)
+    fit = declared.fit(anchor=chosen, **sampling.arguments())
+    print(fit.summary(ci_prob=ci_prob, fdr=fdr, data=False), flush=True)
+    write_dif_results(fit, out, wanted, command=command_line())
+    print(f"\nWrote {out / 'report.html'}, with the tables, the forest plot and the fit beside it.")
+    return DONE if fit.convergence().ok else NOT_CONVERGED

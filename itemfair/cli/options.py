@@ -1,0 +1,83 @@
+"""Options that the commands which fit a model share."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from itemfair.errors import InputError
+from itemfair.models.priors import Priors
+
+
+@Parameter(name="*", group="The model")
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    """What to assume of the items and the people.
+
+    Parameters
+    ----------
+    link
+        Probit by default, and logit with --ordinal gpcm.
+    ordinal
+        The family for items with more than two scores: graded response or generalised partial credit.
+    guessing
+        The chance of a lucky guess on binary items, such as 0.25, or the word estimate.
+    covariates
+        A formula in the person columns, such as 'age + school', for a latent regression.
+    prior
+        A prior scale to change, such as --prior.dif 0.5.
+    """
+
+    link: Literal["probit", "logit"] | None = None
+    ordinal: Literal["graded", "gpcm"] = "graded"
+    guessing: float | Literal["estimate"] | None = None
+    covariates: str | None = None
+    prior: Annotated[dict[str, float], Parameter(show_default=False, negative=())] = field(default_factory=dict)
+
+    def arguments(self) -> dict[str, Any]:
+        """Keyword arguments of `DIFModel` and `LLTM`."""
+        scales = {name.replace("-", "_"): scale for name, scale in self.prior.items()}
+        if unknown := set(scales) - set(vars(Priors())):
+            raise InputError(f"There is no prior {unknown.pop()!r}. Choose from {', '.join(vars(Priors()))}.")
+        guessing = True if self.guessing == "estimate" else self.guessing or False
+        named = {"link": self.link, "ordinal": self.ordinal, "covariates": self.covariates}
+        return named | {"guessing": guessing, "priors": Priors(**scales)}
+
+
+@Parameter(name="*", group="Sampling")
+@dataclass(frozen=True, kw_only=True)
+class SamplingOptions:
+    """How to draw from the posterior.
+
+    Parameters
+    ----------
+    method
+        laplace is the quick route for very large samples, and gibbs a slow cross-check.
+    seed
+        Makes the run repeatable. Without one, a seed is drawn and recorded.
+    draws
+        Draws per chain. By default, as many as convergence takes, up to a cap.
+    tune
+        Tuning steps per chain.
+    chains
+        Number of chains.
+    cores
+        All of them by default. Results do not depend on it.
+    target_accept
+        NUTS's target acceptance rate. By default it is raised if draws diverge.
+    progress
+        Show a progress bar in a terminal.
+    """
+
+    method: Literal["nuts", "laplace", "gibbs"] = "nuts"
+    seed: int | None = None
+    draws: int | None = None
+    tune: int | None = None
+    chains: int = 4
+    cores: int | None = None
+    target_accept: float | None = None
+    progress: bool = True
+
+    def arguments(self) -> dict[str, Any]:
+        """Keyword arguments of `fit`."""
+        return dict(vars(self))
