@@ -17,6 +17,7 @@ CASES = {
     "no DIF, booklets of 8": {"booklet_items": 8},
     "no DIF, focal group skips 30%": {},
     "6 items shifted 0.4": {"dif": dict.fromkeys(range(6), 0.4)},
+    "6 items shifted 0.4, focal group skips 30%": {"dif": dict.fromkeys(range(6), 0.4)},
     "8 items shifted 0.4": {"dif": dict.fromkeys(range(8), 0.4)},
 }
 REPLICATIONS = 50

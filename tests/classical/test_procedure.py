@@ -91,6 +91,14 @@ def test_a_large_sample_with_many_biased_items_flags_just_those(test, missing):
     assert unguarded["flagged"][8:].sum() > 8
 
 
+@pytest.mark.parametrize("test", TESTS[:2])
+def test_groups_are_compared_even_if_only_one_has_gaps(test):
+    data = fair.simulate_dif(4000, dif={0: 0.5}, impact=-0.5, seed=6)
+    skipped = is_focal(data)[:, None] & (np.random.default_rng(0).random((4000, 20)) < 0.3)
+    table = test(replace(data, scores=np.where(skipped, np.int8(-1), data.scores)), **GROUPS)
+    assert list(table["flagged"]) == [True] + [False] * 19
+
+
 def test_a_significant_trifle_is_noted_and_not_flagged():
     row = fair.mantel_haenszel(fair.simulate_dif(50_000, dif={0: 0.1}, seed=1), **GROUPS).iloc[0]
     assert row["p_adj"] < 0.05

@@ -83,7 +83,18 @@ def _forms(answered: NDArray, is_focal: NDArray, booklets: NDArray | None) -> tu
         n_bands = np.clip(members.sum() // _BAND_PEOPLE, 1, _MAX_BANDS)
         edges = np.quantile(n_answered[members], np.arange(1, n_bands) / n_bands)
         form[pooled[members]] = -1 - each * _MAX_BANDS - np.searchsorted(edges, n_answered[members])
-    return pd.factorize(form)[0], pooled
+    form = pd.factorize(form)[0]
+    # If one group skips far more, forms would keep the groups apart and leave nobody to compare.
+    scattered = max((~exact[is_focal]).mean(), (~exact[~is_focal]).mean()) > 0.5
+    if scattered and _overlap(form, is_focal) < _overlap(booklet, is_focal) / 2:
+        return pd.factorize(booklet)[0], np.arange(len(form))
+    return form, pooled
+
+
+def _overlap(form: NDArray, is_focal: NDArray) -> float:
+    """The effective sample size of a comparison of the groups within forms."""
+    size, focal = np.bincount(form), np.bincount(form, weights=is_focal)
+    return float((focal * (size - focal) / np.maximum(size, 1)).sum())
 
 
 class _Equating:
