@@ -59,10 +59,11 @@ _Term = tuple[tuple[_Factor, bool], ...]
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """A design matrix with no intercept column, and the name of each of its columns."""
+    """A design matrix with no intercept column, the name of each of its terms, and the frame columns it reads."""
 
     matrix: NDArray[np.float64]
     terms: tuple[str, ...]
+    columns: tuple[str, ...]
     _recipe: tuple[_Term, ...]
 
     def apply(self, frame: pd.DataFrame) -> NDArray[np.float64]:
@@ -82,7 +83,7 @@ def design(frame: pd.DataFrame, formula: str) -> Design:
         column, so "1" gives an empty matrix. A text column has treatment contrasts, with terms named like "mode[do]".
         Its baseline is the first category of a Categorical, and otherwise the first level in sorted order.
     """
-    terms = _parse(frame, formula)
+    terms, columns = _parse(frame, formula)
     # As in R, a factor keeps all its levels where the rest of its term is not itself in the formula.
     present = {frozenset(term) for term in [(), *terms]}
     recipe = tuple(tuple((each, frozenset(term) - {each} not in present) for each in term) for term in terms)
@@ -91,10 +92,10 @@ def design(frame: pd.DataFrame, formula: str) -> Design:
         raise InputError(f"The formula {formula!r} has {width:,} terms, and the limit is {MAX_TERMS}. Merge levels.")
     matrix, names = _build(frame, recipe)
     _check_rank(matrix, names)
-    return Design(matrix, names, recipe)
+    return Design(matrix, names, columns, recipe)
 
 
-def _parse(frame: pd.DataFrame, formula: str) -> list[tuple[_Factor, ...]]:
+def _parse(frame: pd.DataFrame, formula: str) -> tuple[list[tuple[_Factor, ...]], tuple[str, ...]]:
     from formulaic import Formula
     from formulaic.errors import FormulaicError
 
@@ -130,7 +131,8 @@ def _parse(frame: pd.DataFrame, formula: str) -> list[tuple[_Factor, ...]]:
     factors = {f"x{number}": _learn(frame, name, transform) for (name, transform), number in found.items()}
     if any(name not in factors for term in terms if term != ["1"] for name in term):
         raise unread
-    return [tuple(factors[name] for name in term) for term in terms if term != ["1"]]
+    columns = tuple(dict.fromkeys(factor.column for factor in factors.values()))
+    return [tuple(factors[name] for name in term) for term in terms if term != ["1"]], columns
 
 
 def _learn(frame: pd.DataFrame, name: str, transform: str | None) -> _Factor:

@@ -74,3 +74,14 @@ def test_a_bad_formula_is_an_error(formula, message):
     )
     with pytest.raises(fair.InputError, match=message):
         design(frame, formula)
+
+
+def test_a_design_is_rebuilt_from_its_saved_columns(tmp_path):
+    frame = FEATURES.assign(level=pd.Categorical([10, 2, 2] * 8, categories=[10, 2]))
+    formula = "Mode * level + log(words) + situ - situ"
+    built = design(frame, formula)
+    assert built.columns == ("mode", "level", "words", "situ")
+    frame[list(built.columns)].assign(level=frame["level"].cat.rename_categories(str)).to_parquet(tmp_path / "a")
+    rebuilt = design(pd.read_parquet(tmp_path / "a"), formula)
+    assert rebuilt.terms == built.terms
+    assert np.array_equal(rebuilt.matrix, built.matrix)
