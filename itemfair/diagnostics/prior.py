@@ -1,0 +1,36 @@
+"""Draws from a model's prior, and its density, both read from the PyMC declaration."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pymc as pm
+from numpy.typing import NDArray
+
+from itemfair.models.declaration import declare_priors
+from itemfair.models.specification import Specification
+from itemfair.models.starting import starting_values
+
+_INTERPRETED = "FAST_COMPILE"  # these graphs are small and run briefly, so compiling them would take far longer
+
+
+def prior_draws(spec: Specification, count: int, rng: np.random.Generator) -> dict[str, NDArray]:
+    """Each of ``spec.variables``, with shape (draw, ...)."""
+    model = _declared(spec)
+    drawn = pm.draw([model[name] for name in spec.variables], count, random_seed=rng, mode=_INTERPRETED)
+    values = {
+        name: np.reshape(each, (count, *spec.shape(name))) for name, each in zip(spec.variables, drawn, strict=True)
+    }
+    # The positive sum is a transform, which forward sampling ignores. The prior is symmetric, so folding it is exact.
+    values["discrimination"] = values["discrimination"] * np.sign(values["discrimination"].sum(axis=1, keepdims=True))
+    return values
+
+
+def log_prior(spec: Specification, sampled: Mapping[str, NDArray]) -> NDArray:
+    """The log prior density, up to a constant, of draws (chain, draw, ...) of a model with no item residual."""
+    terms = [pm.logp(each, sampled[each.name]).eval(mode=_INTERPRETED) for each in _declared(spec).free_RVs]
+    return np.sum([term.reshape(*term.shape[:2], -1).sum(axis=-1) for term in terms], axis=0)
+
+
+def _declared(spec: Specification) -> pm.Model:
+    constants = starting_values(spec).constants if spec.settings.item_residual else spec.constants
+    return declare_priors(spec, constants)[0]
