@@ -1,0 +1,1 @@
+"""Work that takes many fits: batches of analyses and power simulations, on any executor."""
