@@ -102,7 +102,7 @@ def usable(scores: NDArray, sizes: NDArray) -> bool:
     """Whether a data set is kept. A rule that reads only the answers leaves the ranks uniform.
 
     Every item must use both ends of its scale, or the model fitted would not be the one drawn from. And the items must
-    hang together, as a real test's do: where the slopes' sum may be near zero, it does not say which way ability points.
+    hang together, as a real test's do: slopes that may sum to zero do not say which way ability points.
     """
     seen = scores >= 0
     if not (seen.any(axis=1).all() and (scores == 0).any(axis=0).all() and (scores == sizes - 1).any(axis=0).all()):

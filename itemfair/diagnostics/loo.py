@@ -79,7 +79,7 @@ def add_log_likelihood(posterior: Posterior) -> xr.DataTree:
         return idata
     if (size := n_people * posterior.n_draws) > MOST_STORED:
         raise InputError(
-            f"The log-likelihood of {n_people:,} people at {posterior.n_draws:,} draws would take {8e-9 * size:.1f} GB, "
+            f"The log-likelihood of {n_people:,} people at {posterior.n_draws:,} draws takes {8e-9 * size:.1f} GB, "
             f"and the limit is {8e-9 * MOST_STORED:.0f} GB. Use fit.loo() or compare(), which do not store it."
         )
     coords = {dim: idata["posterior"][dim] for dim in ("chain", "draw")} | {"person": idata["observed_data"]["person"]}

@@ -1,0 +1,78 @@
+"""Checks of a model against its data and its priors."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from itemfair.diagnostics.anchors import Anchor
+from itemfair.diagnostics.posterior import Posterior, pooled
+from itemfair.diagnostics.predictive import Checks, check
+from itemfair.diagnostics.sensitivity import flag_sensitivity
+from itemfair.errors import InputError
+from itemfair.models.specification import Specification
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LEAST_DRAWS, MOST_DRAWS = 20, 4_000  # with fewer, no p could fall to 0.05
+
+
+class PredictiveCheck(Checks):
+    """The tables of `Checks` (scores, groups, bands, items and pairs), with a plot of each check."""
+
+    def plot_scores(self) -> "Figure":
+        """Each group's distribution of total scores, over the band that 95% of replicates fall in."""
+        from itemfair.report.checks import score_distributions
+
+        return score_distributions(self)
+
+    def plot_items(self, items: str | Sequence[str] | None = None) -> "Figure":
+        """Items' mean scores by score band, over the replicates' band. By default, the twelve that fit worst."""
+        from itemfair.report.checks import item_fit
+
+        return item_fit(self, items)
+
+    def plot_pairs(self) -> "Figure":
+        """A map of the item pairs that are more, or less, alike than the model expects."""
+        from itemfair.report.checks import pair_dependence
+
+        return pair_dependence(self)
+
+
+def prior_predictive(spec: Specification, *, draws: int = 200, seed: int | None = None) -> PredictiveCheck:
+    """Compare the data with replicates from the priors."""
+    from itemfair.diagnostics.prior import prior_draws
+
+    _check_draws(draws)
+    rng = np.random.default_rng(seed)
+    return check(PredictiveCheck, "prior", spec, prior_draws(spec, draws, rng), rng)
+
+
+def posterior_predictive(
+    posterior: Posterior, *, draws: int = 200, seed: int = 0, converged: bool = True
+) -> PredictiveCheck:
+    """Compare the data with replicates from evenly spaced draws, which repeat if there are too few."""
+    _check_draws(draws)
+    chosen = np.resize(posterior.spaced(draws), draws)
+    values = {name: pooled(each)[chosen] for name, each in posterior.sampled.items()}
+    return check(PredictiveCheck, "posterior", posterior.spec, values, np.random.default_rng(seed), converged=converged)
+
+
+def sensitivity(posterior: Posterior, *, anchor: Anchor | None = None, ci_prob: float = 0.95) -> pd.DataFrame:
+    """Each flag under weaker and stronger priors.
+
+    Columns: item, focal, parameter ("dif" or "slope_dif"), estimate, flagged, borderline; the estimate and flag under
+    weaker and under stronger priors; stable (all three flags agree); prior_sensitivity (ArviZ's; above 0.05 is
+    notable); power (that the priors were raised to, and to its reciprocal); note.
+    """
+    from itemfair.diagnostics.prior import log_prior
+
+    return flag_sensitivity(posterior, log_prior(posterior.spec, posterior.sampled), anchor, ci_prob)
+
+
+def _check_draws(draws: int) -> None:
+    if not (isinstance(draws, Integral) and LEAST_DRAWS <= draws <= MOST_DRAWS):
+        raise InputError(f"draws={draws!r} must be a whole number of replicates from {LEAST_DRAWS} to {MOST_DRAWS:,}.")

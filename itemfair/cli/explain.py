@@ -1,0 +1,65 @@
+"""`itemfair explain`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from itemfair.cli.inputs import InputOptions
+from itemfair.cli.options import ModelOptions, SamplingOptions
+from itemfair.cli.outputs import DONE, NOT_CONVERGED, command_line
+from itemfair.errors import InputError
+from itemfair.files import atomic, write_table
+
+FILES = ("effects.csv", "items.csv", "fit.nc", "report.html")
+
+
+def explain(
+    file: Path,
+    /,
+    *,
+    formula: str,
+    out: Path = Path("explanation"),
+    reading: InputOptions = InputOptions(),
+    item_residual: Annotated[bool, Parameter(group="The model")] = True,
+    slopes: Annotated[Literal["equal", "free"], Parameter(group="The model")] = "equal",
+    model: ModelOptions = ModelOptions(),
+    sampling: SamplingOptions = SamplingOptions(),
+) -> int:
+    """Find what makes items hard, by regressing their easiness on their features (the LLTM).
+
+    Parameters
+    ----------
+    file
+        The scores: CSV, TSV, Excel, SPSS, Stata or Parquet.
+    formula
+        The item features, such as 'mode + btype * situ': columns of the --features table, or of a long file.
+    out
+        The folder for report.html, effects.csv, items.csv and fit.nc.
+    item_residual
+        Let each item depart from what its features predict. Without it, intervals are usually too narrow.
+    slopes
+        Free slopes give each item its own discrimination.
+    """
+    from itemfair.analysis.lltm import LLTM
+    from itemfair.analysis.results import check_folder
+
+    for source in (file, reading.features):
+        check_folder(out, keep=source)
+    data = reading.read(file)
+    if data.features.columns.empty:
+        raise InputError("The items have no features. Give --features a table with a column item and a row per item.")
+    declared = LLTM(data, formula, item_residual=item_residual, slopes=slopes, **model.arguments())
+    print(declared.spec.grouped.summary(), end="\n\n", flush=True)
+    fit = declared.fit(**sampling.arguments())
+    print(fit.summary(data=False), flush=True)
+    # An earlier run's files are replaced only once all the new ones are whole.
+    with ExitStack() as stack:
+        effects, items, saved, report = (stack.enter_context(atomic(out / name)) for name in FILES)
+        write_table(fit.effects(), effects)
+        write_table(fit.items(), items)
+        fit.save(saved)
+        fit.report(report, command=command_line())
+    print(f"\nWrote {out / 'report.html'}, with the tables and the fit beside it.")
+    return DONE if fit.convergence().ok else NOT_CONVERGED
