@@ -24,6 +24,7 @@ class Scenario:
     focal_sd: float = 1.0
     sizes: tuple[int, int] = (1000, 1000)
     n_items: int = 12
+    slopes: tuple[float, float] = (0.8, 2.0)
     double_scored: float = 1.0  # the other people are split between the scorers
     real_dif: float = 0.0  # logits, in the answers themselves, on the last two items
     removed: float = 0.0
@@ -35,7 +36,7 @@ class Scenario:
         focal = np.repeat([False, True], sizes)
         shape, top = (len(focal), self.n_items), self.categories - 1
         ability = np.where(focal, self.impact, 0) + np.where(focal, self.focal_sd, 1) * rng.normal(size=len(focal))
-        trend = np.outer(ability, rng.uniform(0.8, 2.0, self.n_items)) + rng.normal(0, 0.7, self.n_items)
+        trend = np.outer(ability, rng.uniform(*self.slopes, self.n_items)) + rng.normal(0, 0.7, self.n_items)
         trend[focal, -2:] -= self.real_dif
         cuts = 1.3 * (np.arange(top) - (top - 1) / 2)
         noise = rng.logistic(size=shape)

@@ -155,7 +155,8 @@ def fit_aidif(
     if isinstance(human_mle, Mapping) and "human" in human_mle:
         if ai_mle is not None:
             raise InputError("The first argument already holds the AI calibration. Leave out ai_mle.")
-        human_mle, ai_mle = human_mle["human"], human_mle.get("ai")
+        ai_mle = human_mle.get("ai")
+        human_mle = human_mle["human"]
     settings = alpha, scale_by, design, metric, adjust
     if ai_mle is None:
         calibration = checked(human_mle, CONDITIONS[0])

@@ -13,7 +13,7 @@ _MOST_POINTS = 5_000
 
 @dataclass(frozen=True, eq=False)
 class Bisquare:
-    """Values `y`, the coefficients (power, value) of their variance as a polynomial in the location, and the cut `k`."""
+    """Values `y`, their variances as polynomials (power, value) in the location, and the tuning constant `k`."""
 
     y: np.ndarray
     coefficients: np.ndarray

@@ -32,6 +32,8 @@ class Calibration:
         The name of each group, where known.
     between_cov : ndarray or None
         Covariance of the reference group's estimates (rows) with the focal group's, if they share parameters.
+    gpcm : tuple of str
+        The partial credit items.
     fit : DataFrame or None
         From `calibrate`, a row per group: n, log_likelihood, converged, note.
     notes : tuple of str
@@ -42,6 +44,7 @@ class Calibration:
     var_cov: dict[str, np.ndarray]
     groups: dict[str, str] = field(default_factory=dict)
     between_cov: np.ndarray | None = None
+    gpcm: tuple[str, ...] = ()
     fit: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
     influence_of: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)
@@ -50,7 +53,8 @@ class Calibration:
     def from_dict(cls, mapping: Mapping[str, Any]) -> Self:
         """Read ``{"est": {"group.1": {"item": [...], "a1": [...], "d1": [...]}, ...}, "var.cov": {...}}``.
 
-        Optional keys are "groups" (the groups' names) and "between.cov". Items are matched by name.
+        Optional keys are "groups" (the groups' names), "between.cov", and "gpcm" (the names of the partial credit
+        items; others are taken to be graded). Items are matched by name.
         """
         if not all(isinstance(mapping.get(part), Mapping) for part in ("est", "var.cov")):
             raise InputError(
@@ -75,7 +79,8 @@ class Calibration:
         groups = {key: str(name) for key, name in (mapping.get("groups") or {}).items()}
         for key in keys[1:]:
             check_same(est[REFERENCE].index, est[key].index, "items", (REFERENCE, key))
-        calibration = cls(est, var_cov, groups, between).select(list(est[REFERENCE].index))
+        gpcm = tuple(map(str, mapping.get("gpcm", ())))
+        calibration = cls(est, var_cov, groups, between, gpcm).select(list(est[REFERENCE].index))
         for key in keys[1:]:
             calibration.check_thresholds(calibration.est[key], (REFERENCE, key))
         return calibration
@@ -93,6 +98,8 @@ class Calibration:
             mapping["groups"] = dict(self.groups)
         if self.between_cov is not None:
             mapping["between.cov"] = _plain(self.between_cov)
+        if self.gpcm:
+            mapping["gpcm"] = list(self.gpcm)
         return mapping
 
     @property
@@ -154,7 +161,7 @@ class Calibration:
             between = between.T
         fit = None if self.fit is None else self.fit.loc[list(renamed(self.groups).values())]
         est, var_cov, groups, influence = map(renamed, (self.est, self.var_cov, self.groups, self.influence_of))
-        return type(self)(est, var_cov, groups, between, fit, self.notes, influence)
+        return type(self)(est, var_cov, groups, between, self.gpcm, fit, self.notes, influence)
 
     def rows_of(self, items: Sequence[str], key: str = REFERENCE) -> np.ndarray:
         """The rows of a group's covariance that belong to these items, in their order."""

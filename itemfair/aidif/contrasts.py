@@ -18,6 +18,7 @@ class Thresholds:
         Such as "item3_d1".
     item : int array (threshold,)
     slope, intercept : array (group, threshold)
+        The slope is what a unit of ability adds to the intercept: k times a1 for dk of a partial credit item.
     covariance : array
         Of the reference group's estimates followed by the focal group's.
     """
@@ -26,8 +27,9 @@ class Thresholds:
         tables = np.array([calibration.est[key].to_numpy() for key in (REFERENCE, FOCAL)])
         present = ~np.isnan(tables[0])
         self.item, step = np.nonzero(present[:, 1:])
-        self.slope, self.intercept = tables[:, self.item, 0], tables[:, self.item, step + 1]
         items = calibration.items
+        self._multiple = np.where(np.isin(items, calibration.gpcm)[self.item], step + 1, 1)
+        self.slope, self.intercept = self._multiple * tables[:, self.item, 0], tables[:, self.item, step + 1]
         self.names = pd.Index([f"{items[j]}_d{k + 1}" for j, k in zip(self.item, step, strict=True)], name="item")
         self.covariance = calibration.joint_cov()
         intercept_row = np.arange(len(step)) + self.item + 1
@@ -50,7 +52,7 @@ class Thresholds:
         """The derivative of ``by_gap * gap + by_slope[0] * slope[0] + by_slope[1] * slope[1]`` in all estimates."""
         n = len(self.item)
         entries = np.tile([0.0, -by_gap, 0.0, by_gap], (n, 1))
-        entries[:, ::2] = np.broadcast_to(by_slope, (2, n)).T
+        entries[:, ::2] = (self._multiple * np.broadcast_to(by_slope, (2, n))).T
         return csr_array((entries.ravel(), self._columns.ravel(), 4 * np.arange(n + 1)), (n, len(self.covariance)))
 
 

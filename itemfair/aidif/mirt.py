@@ -50,6 +50,7 @@ def read_mirt(values: Any, vcov: Any, groups: Sequence[Any] | None) -> Calibrati
         "groups": names,
         "est": {key: estimates(table[own[key]]).rename_axis(columns=None) for key in names},
         "var.cov": {key: block(key, key) for key in names},
+        "gpcm": table.loc[table["class"] == "gpcm", "item"].unique(),
         "between.cov": between if between.any() else None,
     }
     return Calibration.from_dict(mapping)

@@ -131,8 +131,8 @@ def _cross_matrix(data: AIDIFData, cross_cov: Mapping[str, Any] | None, whole: b
             possible = np.diag(block) ** 2 <= np.diag(human) * np.diag(ai) * (1 + 1e-6)
             for row in np.flatnonzero(~possible)[:1]:
                 raise InputError(
-                    f"cross_cov of {key} is {block[row, row]:g} for {data.human.par_names[row]}, which is no correlation "
-                    f"between -1 and 1, so the joint covariance is not positive semi-definite. {_CROSS_REMEDY}"
+                    f"cross_cov of {key} is {block[row, row]:g} for {data.human.par_names[row]}, which is no "
+                    f"correlation between -1 and 1: the joint covariance is not positive semi-definite. {_CROSS_REMEDY}"
                 )
             block = np.diag(np.diag(block))
         blocks.append(block)

@@ -48,7 +48,7 @@ def calibrate(
     used = np.array([category_counts(data.scores[rows], int(data.n_categories.max())) > 0 for rows in members])
     shared, items = used.all(axis=0), np.array(data.items)
     kept = shared.sum(axis=1) > 1
-    notes = [str(exclusion) for exclusion in data.exclusions]
+    notes = [str(exclusion) for exclusion in data.exclusions if exclusion.kind != "column"]
     if not kept.all():
         notes.append(f"Left out, as the groups do not share two different scores: {listing(items[~kept])}.")
     for j in np.flatnonzero(kept & (shared.sum(axis=1) < data.n_categories)):
@@ -73,6 +73,7 @@ def calibrate(
         est={key: each.estimates() for key, each in fits.items()},
         var_cov={key: each.covariance() for key, each in fits.items()},
         groups=dict(zip(fits, grouped.labels, strict=True)),
+        gpcm=tuple(names) if ordinal == "gpcm" else (),
         fit=verdicts,
         notes=tuple(notes),
         influence_of={key: each.influence for key, each in fits.items()},

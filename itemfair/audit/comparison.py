@@ -1,6 +1,8 @@
 """Every estimate for one focal group, and the reason wherever there is none."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from itemfair.fitting.maximum_likelihood import category_counts, maximise, recod
 MIN_PEOPLE = 30
 # The linked test replaces the paired one only where it is clearly more precise, as it cannot see a shared bias.
 _CLEARLY_SMALLER = 0.5
+_WORTH_THREADS = 200_000  # answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +50,17 @@ class Comparison:
 
 
 def scale_groups(data: Matched, ordinal: str) -> dict[str, list[Scaled]]:
-    """Calibrate each group under each scorer. The AI's version of the test includes the items that it did not score."""
-    ai = np.where(data.ai_scored, data.ai, data.human)
-    versions = {"human": (data.human, data.human), "AI": (ai, data.ai)}
-    return {
-        scorer: [
-            _scale(scores, np.flatnonzero((data.codes == g) & (own != MISSING).any(axis=1)), ordinal, scorer, name)
-            for g, name in enumerate(data.labels)
-        ]
-        for scorer, (scores, own) in versions.items()
-    }
+    """Calibrate each group under each scorer."""
+    versions = {"human": (data.human, data.human), "AI": (data.ai_version, data.ai)}
+
+    def scale(scorer: str, g: int) -> Scaled:
+        scores, own = versions[scorer]
+        people = np.flatnonzero((data.codes == g) & (own != MISSING).any(axis=1))
+        return _scale(scores, people, ordinal, scorer, data.labels[g])
+
+    with ThreadPoolExecutor(2 if data.human.size > _WORTH_THREADS else 1) as pool:
+        fits = {scorer: pool.map(partial(scale, scorer), range(len(data.labels))) for scorer in versions}
+        return {scorer: list(each) for scorer, each in fits.items()}
 
 
 def _scale(scores: np.ndarray, people: np.ndarray, ordinal: str, scorer: str, group: str) -> Scaled:
@@ -90,13 +94,10 @@ def compare(data: Matched, scaled: dict[str, list[Scaled]], focal: int) -> Compa
     linked["method"] = "linked"
 
     paired, overall = _paired(data, scaled["human"][0], scaled["human"][focal], focal)
-    if data.design == "independent":
-        bias = linked
-    elif data.design == "paired":
-        bias = paired
-    else:
-        better = (linked["variance"] / paired["variance"].where(paired["variance"] > 0)).median() < _CLEARLY_SMALLER
-        bias = paired.mask(linked["estimate"].notna() & (better | paired["estimate"].isna()), linked, axis=0)
+    ratio = (linked["variance"] / paired["variance"].where(paired["variance"] > 0))[data.ai_scored].dropna()
+    better = data.design == "partial" and len(ratio) > 0 and ratio.median() < _CLEARLY_SMALLER
+    use_linked = linked["estimate"].notna() & (paired["estimate"].isna() | (better & (paired["variance"] > 0)))
+    bias = linked if data.design == "independent" else paired.mask(use_linked, linked, axis=0)
     return Comparison(bias, overall, dif_human, dif_ai, cross_cov)
 
 

@@ -31,8 +31,6 @@ class Matched:
     ai_scored : bool array (item,)
     codes, labels
         Each person's group, and the groups' names with the reference first.
-    left_out : dict
-        For items that could not be analysed at all, the reason.
     read : tuple of str
         What was read, in sentences.
     """
@@ -46,8 +44,12 @@ class Matched:
     labels: tuple[str, ...]
     columns: tuple[str, ...]
     design: str
-    left_out: dict[str, str]
     read: tuple[str, ...]
+
+    @property
+    def ai_version(self) -> np.ndarray:
+        """The test as the AI scores it, with the human scores of the items that it leaves alone."""
+        return np.where(self.ai_scored, self.ai, self.human)
 
     def sizes(self) -> pd.DataFrame:
         """People in each group with a human score on an AI-scored item, with an AI score, and with both."""
@@ -84,7 +86,6 @@ def match(human: Responses, ai: Responses, group: str | Sequence[str], reference
         Responses(either, human.items, persons, categories, covariates, human.features), group, reference
     )
     rows = persons.get_indexer(grouped.data.persons)
-    kept = np.isin(human.items, grouped.data.items)
     ai_scored = (second != MISSING).any(axis=0)
     if not ai_scored.any():
         raise InputError("The AI scores are all missing. Check the item columns and the missing codes.")
@@ -105,9 +106,8 @@ def match(human: Responses, ai: Responses, group: str | Sequence[str], reference
         read.append("No id column was named, so people were matched by row.")
     if not ai_scored.all():
         read.append(f"The AI scored {ai_scored.sum()} of {count(len(names), 'item')}: {listing(names[ai_scored])}.")
-    left_out = {item: note for item, _, note in grouped.untested.itertuples(index=False) if item in names[~kept]}
     lowest = np.array([scale[0] for scale in categories])
-    arguments = grouped.codes, grouped.labels, grouped.columns, found, left_out, tuple(read)
+    arguments = grouped.codes, grouped.labels, grouped.columns, found, tuple(read)
     return Matched(first, second, human.items, lowest, ai_scored, *arguments)
 
 
@@ -216,9 +216,9 @@ def _group_columns(
                 f"{values[1, row]!r}). Correct the ids or the groups. {_UNRELATED}"
             )
         columns[name] = np.where(values[0] != "", values[0], values[1])
-        for side, rows in (("human", slice(len(human.persons))), ("AI", ai_rows)):
-            if not (columns[name][rows] != "").any():
-                raise InputError(f"The {side} scores have no {name!r}, and none of their ids is in the other scores.")
+        for scorer, known in (("human", columns[name][: len(human.persons)]), ("AI", columns[name][ai_rows])):
+            if not (known != "").any():
+                raise InputError(f"The {scorer} scores have no {name!r}, and none of their ids is in the other scores.")
     return pd.DataFrame(columns, persons)
 
 

@@ -16,7 +16,7 @@ class ScoringAudit:
     """The result of `audit_scoring`. It holds nothing about any one person.
 
     Effects are in score points, and positive ones favour the focal group. Where there is no test, `flagged` is <NA>
-    and `note` gives the reason. `favours` names a group only in flagged rows.
+    and `note` gives the reason. `favours` names a group in flagged rows, and is "" in the others.
 
     Attributes
     ----------

@@ -15,7 +15,7 @@ from itemfair.audit.calibration import FAMILIES
 from itemfair.audit.comparison import compare, scale_groups
 from itemfair.audit.matching import Matched, match
 from itemfair.audit.result import ScoringAudit
-from itemfair.data.responses import Responses
+from itemfair.data.responses import MISSING, Responses
 from itemfair.multiplicity import METHODS, p_adjust
 
 
@@ -62,7 +62,7 @@ def audit_matched(data: Matched, *, ordinal: str, adjust: str, alpha: float) -> 
     check_choice("adjust", adjust, METHODS)
     check_alpha(alpha)
     if data.design == "independent":
-        check_anchor(int(data.ai_scored.sum()))
+        check_anchor(int((data.ai_version[data.ai.max(axis=1) != MISSING] != MISSING).any(axis=0).sum()))
     scaled = scale_groups(data, ordinal)
     found = {name: compare(data, scaled, g) for g, name in enumerate(data.labels) if g}
     names = pd.Index(data.items, name="item")
@@ -70,12 +70,10 @@ def audit_matched(data: Matched, *, ordinal: str, adjust: str, alpha: float) -> 
     def by_item(part: str, effect: str, shown: np.ndarray | slice = slice(None)) -> pd.DataFrame:
         parts = {focal: getattr(each, part).set_axis(names)[shown] for focal, each in found.items()}
         table = pd.concat(parts, names=["focal"]).swaplevel().reset_index()
-        left_out = table["item"].isin(data.left_out) & table["estimate"].isna()
-        table["note"] = np.where(left_out, table["item"].map(data.left_out), table["note"])
         return _tested(table, effect, data.labels[0], adjust, alpha)
 
     items = by_item("bias", "bias", data.ai_scored)
-    items["method"] = items["method"].where(items["bias"].notna())
+    items["method"] = items["method"].where(items["bias"].notna(), "")
     dif_human, dif_ai = by_item("dif_human", "dif"), by_item("dif_ai", "dif")
     effects = label_effects(dif_human["dif"], dif_ai["dif"], dif_human["flagged"], dif_ai["flagged"])
     overall = pd.concat({focal: each.overall for focal, each in found.items()}, names=["focal", None])
@@ -116,7 +114,7 @@ def _tested(table: pd.DataFrame, effect: str, reference: str, adjust: str, alpha
     certain = (se < 1e-6) & (p == 1)
     p_adj = np.where(certain, 1.0, p_adjust(np.where(certain, np.nan, p), adjust))
     flagged, margin = flags(pd.Series(p_adj), alpha), critical_value(alpha) * se
-    favours = table["focal"].where(estimate > 0, reference).where(flagged.fillna(False))
+    favours = table["focal"].where(estimate > 0, reference).where(flagged.fillna(False), "")
     figures = {
         effect: estimate,
         "se": se,

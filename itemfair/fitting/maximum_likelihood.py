@@ -94,7 +94,7 @@ class GroupFit:
         return chance[0], np.moveaxis(up - down, 0, 2) / (2 * _NUDGE)
 
     def influence(self, jacobian: NDArray | None = None) -> NDArray[np.float64]:
-        """Each person's influence on the estimates, or on functions of them with this (function, parameter) Jacobian."""
+        """Each person's influence on the estimates, or on functions of them with Jacobian (function, parameter)."""
         effect = self.covariance if jacobian is None else self.covariance @ jacobian.T
         surface, parameters = self.surface, self.surface.parameters(self.point)
         out = np.empty((len(surface.likelihood.scores), effect.shape[1]))
@@ -140,7 +140,7 @@ def maximise(scores: NDArray[np.int8], family: str) -> GroupFit:
     step = covariance @ gradient
     at_maximum = bool(step @ gradient < _SETTLED**2)
     if at_maximum:
-        point, total = point + step, total + step @ gradient / 2
+        point, total = point + step, total + float(step @ gradient) / 2
     else:
         covariance[:] = np.nan
     return GroupFit(surface, point, covariance, total, held[surface.is_slope], at_maximum)

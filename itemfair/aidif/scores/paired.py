@@ -15,7 +15,8 @@ import numpy as np
 
 from itemfair.aidif.scores.curves import Curves
 
-DEGREE = 2
+# A quadratic leaves enough of a lenient scorer's curve to bias the total in large samples; a quartic adds nothing.
+DEGREE = 3
 
 
 @dataclass(frozen=True, eq=False)
