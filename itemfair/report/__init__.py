@@ -1,0 +1,1 @@
+"""Plots and HTML pages. They are functions of tables and draws, and know no sampler."""

@@ -1,0 +1,84 @@
+"""The sections on what item features explain: an LLTM's effects, and the two-step regression of any fit."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from itemfair.diagnostics.explanation import INTERCEPT, Explanation, lltm_effects, lltm_r2
+from itemfair.diagnostics.posterior import Posterior
+from itemfair.report.page import Block, Bullets, Column, Section, Table, Text
+from itemfair.report.privacy import shown_groups
+from itemfair.report.wording import decimals, estimate, interval, names
+
+_TERMS = (
+    "A category's effect is measured from the feature's first category, and a number's is for one unit of it. "
+    "The intercept is for an item with every term at zero."
+)
+
+
+def lltm_findings(posterior: Posterior, ci_prob: float) -> list[Block]:
+    r2, effects = lltm_r2(posterior, ci_prob).iloc[0], lltm_effects(posterior, ci_prob)
+    lead = (
+        f"The item features explain {r2['r2']:.0%} of the differences in easiness between items "
+        f"({interval(r2['lower'], r2['upper'], ci_prob, '.0%')})."
+        if pd.notna(r2["r2"])
+        else "This model assumes that the features explain everything, so it has no R² and its intervals may be too narrow."
+    )
+    return [Text(lead, "lead"), Bullets(list(_directions(effects, "easier", "harder")))]
+
+
+def lltm_section(posterior: Posterior, ci_prob: float) -> Section:
+    settings = posterior.spec.settings
+    text = (
+        f"Each item's easiness is predicted from {settings.features} within the model (a linear logistic test model). "
+        f"Effects are in {settings.link}s, and a positive one makes an item easier. {_TERMS}"
+    )
+    return Section("What makes an item hard", [text, _table(lltm_effects(posterior, ci_prob), ci_prob)], "Features")
+
+
+def explanation_findings(explanation: Explanation, posterior: Posterior, ci_prob: float) -> list[str]:
+    effects, lines = explanation.effects(ci_prob=ci_prob), []
+    if explanation.of != "dif":
+        lines.append(
+            f"In a regression on {explanation.formula}, features explain {explanation.r2:.0%} of the differences in easiness (R²)."
+        )
+        return [*lines, *_directions(effects, "easier", "harder")]
+    shares = pd.Series(explanation.r2, list(posterior.spec.grouped.focal))
+    for focal in shown_groups(posterior.spec.grouped):
+        lines.append(
+            f"For group {focal}, {explanation.formula} explains {shares[focal]:.0%} of the differences in DIF (R²)."
+        )
+        sides = (f"{side} for group {focal} at equal ability" for side in ("harder", "easier"))
+        lines += _directions(effects[effects["focal"] == focal], *sides)
+    return lines
+
+
+def explanation_section(explanation: Explanation, posterior: Posterior, ci_prob: float) -> Section:
+    effects, subject = explanation.effects(ci_prob=ci_prob), "DIF" if explanation.of == "dif" else "easiness"
+    if explanation.of == "dif":
+        effects = effects[effects["focal"].isin(shown_groups(posterior.spec.grouped))]
+    text = (
+        f"Each item's estimated {subject} is regressed on {explanation.formula}, as a second step after the fit. Effects "
+        f"are in {posterior.spec.settings.link}s, and a positive one makes an item "
+        f"{'harder for the focal group' if explanation.of == 'dif' else 'easier'}. {_TERMS}"
+    )
+    cautions = [
+        Text(line.removeprefix("CAUTION. "), "caution")
+        for line in repr(explanation).split("\n")
+        if line.startswith("CAUTION. ")
+    ]
+    blocks: list[Block] = [text, Bullets(explanation_findings(explanation, posterior, ci_prob)), *cautions]
+    return Section(f"Which features explain {subject}", [*blocks, _table(effects, ci_prob)], "Explanation")
+
+
+def _directions(effects: pd.DataFrame, positive: str, negative: str) -> Iterator[str]:
+    effects = effects[effects["term"] != INTERCEPT].sort_values("estimate", key=abs, ascending=False)
+    up, down = effects["lower"] > 0, effects["upper"] < 0
+    openings = {f"Items are {positive} with": up, f"Items are {negative} with": down, "No clear effect": ~up & ~down}
+    return (f"{opening}: {names(effects['term'][rows])}." for opening, rows in openings.items() if rows.any())
+
+
+def _table(effects: pd.DataFrame, ci_prob: float) -> Table:
+    places = decimals(effects["sd"].nsmallest(1))
+    columns = [Column("term", "Feature"), estimate("estimate", "Effect", ci_prob, f"+.{places}f")]
+    return Table(effects, [Column("focal", "Group")] * ("focal" in effects) + columns)

@@ -1,0 +1,54 @@
+"""Phrases and columns that several pages use."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from itemfair.report.page import Column, number
+
+_MOST_NAMED = 10
+
+
+def names(items: Iterable[object]) -> str:
+    """Names as in a sentence, cut at ten."""
+    parts = [str(item) for item in items]
+    if len(parts) > _MOST_NAMED:
+        parts = [*parts[:_MOST_NAMED], f"{len(parts) - _MOST_NAMED:,} more"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
+def verb(n: int, singular: str, plural: str) -> str:
+    return singular if n == 1 else plural
+
+
+def interval(lower: float, upper: float, ci_prob: float, format: str = ".2f") -> str:
+    return f"{100 * ci_prob:g}% interval {number(lower, format)} to {number(upper, format)}"
+
+
+def keys(focal: Sequence[str], link: str | None = None) -> list[Column]:
+    """The item, and the focal group if there are several."""
+    return [Column("item", "Item", link=link), *[Column("focal", "Group")] * (len(focal) > 1)]
+
+
+def estimate(name: str, title: str, ci_prob: float, format: str = "+.2f", prefix: str = "") -> Column:
+    return Column(name, f"{title} ({100 * ci_prob:g}% interval)", format, interval=(f"{prefix}lower", f"{prefix}upper"))
+
+
+def flag_column(name: str, title: str, absent: str = "not tested") -> Column:
+    return Column(
+        name, title, words={True: "flagged", False: "no"}, tones={True: "alert", False: "quiet"}, absent=absent
+    )
+
+
+def flagged_rows(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["flagged"].fillna(False).astype(bool)]
+
+
+def decimals(errors: pd.Series) -> int:
+    """Enough places to show the narrower intervals: two, and more in very large samples."""
+    typical = errors[errors > 1e-6].quantile(0.25)
+    return 2 if not typical < 0.015 else 3 if typical > 0.001 else 4
