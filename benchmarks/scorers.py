@@ -56,8 +56,9 @@ class Scenario:
         hit = np.outer(focal, np.arange(self.n_items) < self.biased_items) & (rng.random(shape) < self.removed)
         ai = np.maximum(ai - hit, 0)
 
-        place = np.concatenate([np.arange(size) / size for size in sizes]) * (2 - self.double_scored)
-        return self._responses(human, focal, place < 1), self._responses(ai, focal, place >= 1 - self.double_scored)
+        place = np.concatenate([np.arange(size) for size in sizes])
+        each, total = np.repeat(self.sizes, sizes), np.repeat(sizes, sizes)
+        return self._responses(human, focal, place < each), self._responses(ai, focal, place >= total - each)
 
     def _responses(self, scores: np.ndarray, focal: np.ndarray, scored: np.ndarray) -> Responses:
         items, persons = tuple(f"item{j + 1}" for j in range(self.n_items)), pd.Index(np.flatnonzero(scored), name="id")

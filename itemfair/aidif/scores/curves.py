@@ -8,6 +8,10 @@ import numpy as np
 if TYPE_CHECKING:
     from itemfair.fitting.maximum_likelihood import GroupFit
 
+# For means over a standard normal ability.
+NODES = np.linspace(-5, 5, 41)
+WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
+
 
 @dataclass(frozen=True, eq=False)
 class Curves:

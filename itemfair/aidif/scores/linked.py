@@ -1,7 +1,8 @@
 """DIF in score points under one scorer, and its change between scorers, measured against the fair majority of items.
 
 A noisy scorer's items follow no 2PL, and a 2PL fitted to them is closest to the truth where its group's abilities
-lie. So curves are compared on average over abilities between the two groups, not by their parameters.
+lie. So curves are compared on average over abilities between the two groups, not by their parameters, and after
+allowing for the floor and ceiling that noise gives them.
 """
 
 from dataclasses import dataclass
@@ -9,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemfair.aidif.linking import Link, link, median_shift
-from itemfair.aidif.scores.curves import Curves
+from itemfair.aidif.scores.asymptotes import Asymptotes, Bends, shared_asymptotes
+from itemfair.aidif.scores.curves import NODES, WEIGHTS, Curves
 
-_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
-_WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
+_LEVEL, _TILT = range(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,45 +38,67 @@ class ScoreDIF:
 
 def score_dif(reference: Curves, focal: Curves, items: np.ndarray) -> ScoreDIF:
     """Link the groups' means and variances on the fair items, and compare every item's expected score."""
-    groups = {-1: reference, 1: focal}
-    stretch, stretch_rows = _link_spread(groups, items)
+    groups = {-1: Bends(reference, items), 1: Bends(focal, items)}
+    asymptotes = shared_asymptotes(*groups.values())
+    impact = stretch = 0.0
+    for _ in range(5):
+        gaps = _compare(groups, asymptotes, impact, stretch)
+        impact += np.clip(median_shift(gaps.value[_LEVEL], gaps.by_impact[_LEVEL]), -1.5, 1.5)
+        stretch = np.clip(stretch + median_shift(gaps.value[_TILT], gaps.by_stretch[_TILT]), -1.2, 1.2)
+    gaps = _compare(groups, asymptotes, impact, stretch)
 
-    def compare(impact: float) -> tuple[np.ndarray, np.ndarray, dict[int, np.ndarray]]:
-        gap, rise, rows = np.zeros(len(items)), np.zeros((len(items), len(_NODES))), {}
-        for sign, curves in groups.items():
-            expected, change = curves.expected(items, _NODES - sign * (impact + stretch * _NODES) / 2)
-            gap += sign * expected @ _WEIGHTS
-            rise += curves.fit.slope[curves.position(items), None] * change[:, 1:].sum(axis=1) / 2
-            rows[sign] = curves.jacobian(items, sign * change @ _WEIGHTS)
-        by_stretch = -rise @ (_WEIGHTS * _NODES)
-        return gap, rise @ _WEIGHTS, {sign: rows[sign] + np.outer(by_stretch, stretch_rows[sign]) for sign in groups}
-
-    impact = 0.0
-    for _ in range(4):
-        impact += np.clip(median_shift(*compare(impact)[:2]), -1.5, 1.5)
-    for _ in range(2):
-        gap, loading, rows = compare(impact)
-        anchor = link(gap, loading, _covariance(groups, rows))
-        impact += anchor.shift
-    influence = np.vstack([curves.fit.influence(anchor.remove(rows[sign])) for sign, curves in groups.items()])
-    return ScoreDIF(items, anchor.remove(gap), np.r_[reference.people, focal.people], influence, anchor)
+    influence = np.vstack([bends.curves.fit.influence(gaps.by_parameters[sign]) for sign, bends in groups.items()])
+    level, tilt = influence.T.reshape(2, len(items), -1) + np.matvec(asymptotes.influence, gaps.by_asymptotes)
+    spread = link(gaps.value[_TILT], gaps.by_stretch[_TILT], tilt @ tilt.T)
+    gap = gaps.value[_LEVEL] - gaps.by_stretch[_LEVEL] * spread.shift
+    level -= np.outer(gaps.by_stretch[_LEVEL], spread.weights @ tilt)
+    anchor = link(gap, gaps.by_impact[_LEVEL], level @ level.T)
+    return ScoreDIF(items, anchor.remove(gap), np.r_[reference.people, focal.people], anchor.remove(level).T, anchor)
 
 
-def _link_spread(groups: dict[int, Curves], items: np.ndarray) -> tuple[float, dict[int, np.ndarray]]:
-    """The groups' difference in SD over their mean SD, from the slopes, and its derivative in each one's parameters."""
-    slope = {sign: curves.fit.slope[curves.position(items)] for sign, curves in groups.items()}
-    gap, loading = slope[1] - slope[-1], (slope[1] + slope[-1]) / 2
-    guess, rows = median_shift(gap, loading), {}
-    for sign, curves in groups.items():
-        by_slope = np.zeros((len(items), curves.points.shape[1]))
-        by_slope[:, 0] = sign - guess / 2
-        rows[sign] = curves.jacobian(items, by_slope)
-    found = link(gap, loading, _covariance(groups, rows))
-    return found.shift, {sign: found.weights @ rows[sign] for sign in groups}
+@dataclass(frozen=True, eq=False)
+class _Gaps:
+    """The mean level and the tilt of the gap between each item's two curves, with shape (2, item).
+
+    `by_impact` and `by_stretch` say how fast they fall; the other two are derivatives.
+    """
+
+    value: np.ndarray
+    by_impact: np.ndarray
+    by_stretch: np.ndarray
+    by_asymptotes: np.ndarray
+    by_parameters: dict[int, np.ndarray]
 
 
-def _covariance(groups: dict[int, Curves], rows: dict[int, np.ndarray]) -> np.ndarray:
-    return np.sum([rows[sign] @ curves.fit.covariance @ rows[sign].T for sign, curves in groups.items()], axis=0)
+def _compare(groups: dict[int, Bends], asymptotes: Asymptotes, impact: float, stretch: float) -> _Gaps:
+    """The gaps if the groups' means differ by `impact` and their SDs by `stretch`, on a scale halfway between them."""
+    n_items = len(asymptotes.size)
+    gap, rise, steepness = np.zeros((3, n_items, len(NODES)))
+    bend_gap, changes = np.zeros((n_items, 2, len(NODES))), {}
+    for sign, bends in groups.items():
+        curves = bends.curves
+        expected, changes[sign] = curves.expected(bends.items, NODES - sign * (impact + stretch * NODES) / 2)
+        by_intercept = changes[sign][:, 1:].sum(axis=1)
+        gap += sign * expected
+        bend_gap += sign * bends.at(expected, changes[sign])
+        rise += curves.fit.slope[curves.position(bends.items), None] * by_intercept / 2
+        steepness += by_intercept
+    # Tilt is taken about the point where a shift of the item leaves it unchanged, so that it measures spread alone.
+    pivot = (steepness @ (WEIGHTS * NODES)) / (steepness @ WEIGHTS)
+    weights = WEIGHTS * np.stack(np.broadcast_arrays(1.0, NODES - pivot[:, None]))
+    by_asymptotes = np.matvec(bend_gap, weights)
+    return _Gaps(
+        value=np.vecdot(gap, weights) + np.vecdot(by_asymptotes, asymptotes.size),
+        by_impact=np.vecdot(rise, weights),
+        by_stretch=np.vecdot(rise * NODES, weights),
+        by_asymptotes=by_asymptotes,
+        by_parameters={
+            sign: np.vstack(
+                [bends.curves.jacobian(bends.items, sign * own) for own in np.matvec(changes[sign], weights)]
+            )
+            for sign, bends in groups.items()
+        },
+    )
 
 
 def cross_covariance(human: ScoreDIF, ai: ScoreDIF) -> np.ndarray:
