@@ -1,0 +1,1 @@
+"""Speed benchmarks, run by `python -m benchmarks`, and simulation studies."""

@@ -1,0 +1,1 @@
+"""The timed cases, their peers, and the means of measuring them."""

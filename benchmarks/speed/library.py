@@ -1,0 +1,176 @@
+"""Jobs that time the Python API."""
+
+import traceback
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import itemfair as fair
+from benchmarks.speed.inputs import Data
+from benchmarks.speed.measuring import Figures, Run
+
+
+def _drawn(*figures: Any) -> None:
+    for figure in figures:
+        figure.savefig(BytesIO(), format="png")
+
+
+def _checked(check: Any) -> None:
+    _drawn(check.plot_scores(), check.plot_items(), check.plot_pairs())
+
+
+# What can follow a fit, given the fit, its data and a path to write to. "load" needs "save" before it.
+AFTER_FIT: dict[str, Callable[[Any, Data, Path], object]] = {
+    "report": lambda fit, data, path: fit.report(path.with_suffix(".html")),
+    "tables": lambda fit, data, path: (fit.dif(fdr=0.05), fit.impact(), fit.items(), fit.thresholds(), fit.summary()),
+    "other anchors": lambda fit, data, path: (fit.dif(anchor="mean"), fit.dif(anchor=list(fit.spec.data.items[1:5]))),
+    "effect sizes": lambda fit, data, path: (fit.effect_sizes(), fit.whole_test()),
+    "agreement": lambda fit, data, path: fit.agreement(),
+    "abilities": lambda fit, data, path: fit.abilities(),
+    "explain": lambda fit, data, path: [fit.explain(data.features, of=of).effects() for of in ("easiness", "dif")],
+    "LOO": lambda fit, data, path: fit.loo(),
+    "posterior predictive": lambda fit, data, path: fit.posterior_predictive(),
+    "predictive plots": lambda fit, data, path: _checked(fit.posterior_predictive()),
+    "sensitivity": lambda fit, data, path: fit.sensitivity(),
+    "plots": lambda fit, data, path: _drawn(fit.plot_forest(), fit.plot_items(fit.spec.data.items[:4])),
+    "save": lambda fit, data, path: fit.save(path.with_suffix(".nc")),
+    "load": lambda fit, data, path: fair.load(path.with_suffix(".nc")).dif(),
+}
+
+
+def _verdict(fit: Any) -> Figures:
+    return {"converged": bool(fit.convergence().ok)}
+
+
+def _fit(model: Any, method: str = "nuts") -> Any:
+    with warnings.catch_warnings(action="ignore", category=fair.ConvergenceWarning):  # the verdict is recorded
+        return model.fit(method=method, seed=1, progress=False)
+
+
+def fit(run: Run, data: Data, then: Sequence[str] = (), method: str = "nuts", lltm: bool = False, **model: Any) -> None:
+    """Declare and fit a model with the default settings, then time what follows. A step that fails stops no other."""
+    data = data.sized(run)
+    declare = partial(fair.LLTM, formula=data.features) if lltm else partial(fair.DIFModel, **data.grouping)
+    responses = data.responses()
+    fitted = run.time("fit", lambda: _fit(declare(responses, **model), method), facts=_verdict)
+    for step in then:
+        # A fit keeps what it has worked out, which would make later steps look cheaper than they are alone.
+        fresh = type(fitted)(fitted.spec, fitted.idata, fitted.convergence())
+        try:
+            run.time(step, partial(AFTER_FIT[step], fresh, data, run.folder / run.case))
+        except Exception as error:
+            traceback.print_exc()
+            run.record(step, status=f"failed: {type(error).__name__}")
+
+
+def workflow(run: Run, data: Data) -> None:
+    """The features that need a model, or two fits."""
+    data = data.sized(run)
+    responses = data.responses()
+    model, plain = (fair.DIFModel(responses, **data.grouping, dif=dif) for dif in ("uniform", None))
+    run.time("prior predictive", lambda: model.prior_predictive(seed=1))
+    fits = {"dif": _fit(model), "no dif": _fit(plain)}
+    run.time("compare two fits", lambda: fair.compare(fits))
+    run.time("add log-likelihood", fits["dif"].add_log_likelihood)
+    run.time("to calibration", lambda: fair.aidif.as_aidif(fits["dif"]))
+
+
+def cross_check(run: Run, data: Data) -> None:
+    data = data.sized(run)
+    model = fair.DIFModel(data.responses(), **data.grouping)
+    nuts = _fit(model)
+    short = {"draws": 20, "tune": 10} if run.tiny else {}
+    gibbs = run.time("Gibbs fit", lambda: model.fit(method="gibbs", seed=1, progress=False, **short), facts=_verdict)
+    run.time("cross-check", lambda: fair.cross_check(nuts, gibbs))
+
+
+def read(run: Run, data: Data, kind: str = "csv") -> None:
+    data = data.sized(run)
+    columns = {"person": "id", "item": "item", "response": "response"} if kind == "long.csv" else data.columns
+    call = partial(fair.read_responses, data.file(run, kind), **columns)
+    run.time("read", call, repeats=_repeats(data))
+
+
+def frames(run: Run, data: Data) -> None:
+    data = data.sized(run)
+    responses = run.time("simulate", data.responses)
+    wide = run.time("to_frame", responses.to_frame).rename_axis("id").reset_index()
+    run.time("from_wide", lambda: fair.Responses.from_wide(wide, **data.columns))
+    long = wide.melt(["id", "group"], list(responses.items), "item", "response")
+    run.time("from_long", lambda: fair.Responses.from_long(long, person="id", item="item", response="response"))
+
+
+def classical(run: Run, data: Data) -> None:
+    data = data.sized(run)
+    responses = data.responses()
+    tests = {"Mantel-Haenszel": fair.mantel_haenszel, "logistic": fair.logistic_dif, "P-DIF": fair.standardised_p_dif}
+    for name, test in tests.items():
+        for step, purify in ((name, False), (f"{name}, purified", True)):
+            run.time(step, partial(test, responses, **data.grouping, purify=purify), repeats=_repeats(data))
+
+
+def calibrate(run: Run, data: Data) -> None:
+    """As one group, with the full covariance."""
+    data = data.sized(run)
+    run.time(
+        "calibrate",
+        partial(fair.calibrate, data.responses()),
+        repeats=_repeats(data),
+        facts=lambda result: {"log_likelihood": result.fit["log_likelihood"].item()},
+    )
+
+
+def aidif(run: Run, items: int) -> None:
+    tools = fair.aidif
+    pair = run.time("simulate_aidif_data", partial(tools.simulate_aidif_data, 10 if run.tiny else items), repeats=3)
+    mappings = [each.to_dict() for each in pair.values()]
+    human, ai = map(tools.as_aidif, mappings)
+    fitted = run.time("fit_aidif", partial(tools.fit_aidif, human, ai), repeats=9)
+    run.time("fit_aidif from nested lists", partial(tools.fit_aidif, *mappings), repeats=3)
+    run.time("estimate_robust_scale", partial(tools.estimate_robust_scale, human), repeats=3)
+    run.time("scoring_bias_test", partial(tools.scoring_bias_test, human, ai), repeats=3)
+    run.time("summary", lambda: repr(fitted.summary()), repeats=3)
+    run.time("plot", lambda: _drawn(fitted.plot().figure))
+
+
+def audit(run: Run, data: Data, report: bool = False) -> None:
+    data = data.sized(run)
+    result = run.time("audit", partial(fair.audit_scoring, *data.scored_twice(), **data.grouping))
+    if report:
+        run.time("report", partial(result.report, run.folder / f"{run.case}.html"))
+
+
+def plan(run: Run, data: Data, forms: int) -> Path:
+    """A batch of forms that differ in their seeds."""
+    data = data.sized(run)
+    settings = {"file": str(data.file(run)), **data.columns, **data.grouping}
+    lines = ["[defaults]", *(f"{name} = {value!r}" for name, value in settings.items())]
+    lines += [f"[[form]]\nname = 'form{form}'\nseed = {form}" for form in range(2 if run.tiny else forms)]
+    path = run.folder / f"{run.case}.toml"
+    path.write_text("\n".join(lines))
+    return path
+
+
+def batch_on_dask(run: Run, data: Data, forms: int) -> None:
+    from distributed import Client
+
+    def batch() -> Any:
+        with Client(threads_per_worker=1, dashboard_address=None) as client:
+            out = run.folder / run.case
+            return fair.batch(plan(run, data, forms), out=out, executor=client.get_executor(), progress=False)
+
+    data.sized(run).file(run)
+    run.time("batch", batch, facts=lambda result: {"converged": result.ok})
+
+
+def power(run: Run, items: int) -> None:
+    """The default search, on local processes."""
+    short = {"people": 200, "simulations": 10} if run.tiny else {}
+    run.time("power", lambda: fair.power(items, shift=0.3, seed=1, progress=False, **short))
+
+
+def _repeats(data: Data) -> int:
+    return 3 if data.people * data.items <= 3_000_000 else 1

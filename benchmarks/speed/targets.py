@@ -1,0 +1,100 @@
+"""What itemfair's speed is held to, and whether the results meet it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from benchmarks.speed.cases import MODELS
+from benchmarks.speed.results import Results
+
+
+class Unmeasured(Exception):
+    """There is no figure. `missed` if that is our doing: a case broke, ran out of time or did not converge."""
+
+    def __init__(self, reason: str, *, missed: bool = False) -> None:
+        self.reason, self.missed = reason, missed
+
+
+@dataclass(frozen=True)
+class Target:
+    title: str
+    bound: float
+    unit: str
+    measure: Callable[[Results], float]
+    at_least: bool = False
+
+    def judge(self, results: Results) -> tuple[float | str, str]:
+        """The figure, or why there is none, and "met", "missed" or "not judged"."""
+        try:
+            value = self.measure(results)
+        except Unmeasured as gap:
+            return gap.reason, "missed" if gap.missed else "not judged"
+        return value, "met" if (value >= self.bound if self.at_least else value <= self.bound) else "missed"
+
+
+def _figure(results: Results, case: str, step: str, name: str = "wall") -> float:
+    if case not in results or results[case].setting["tiny"]:
+        raise Unmeasured(f"{case} not run")
+    figures = results[case].steps.get(step, {"status": results[case].status})
+    if name not in figures:
+        raise Unmeasured(f"{case} {figures['status']}", missed="." not in case and figures["status"] != "interrupted")
+    if figures.get("converged") is False:
+        raise Unmeasured(f"{case} did not converge", missed=True)
+    return figures[name]
+
+
+def _seconds(title: str, bound: float, step: str, *cases: str) -> Target:
+    return Target(title, bound, " s", lambda results: max(_figure(results, case, step) for case in cases))
+
+
+def _memory(title: str, bound: float, step: str, case: str) -> Target:
+    return Target(title, bound, " MB", lambda results: _figure(results, case, step, "peak_mb"))
+
+
+def _ratio(title: str, bound: float, step: str, slow: str, quick: str, *, at_least: bool = False) -> Target:
+    def measure(results: Results) -> float:
+        return 1 / _figure(results, quick, step) * _figure(results, slow, step)
+
+    return Target(title, bound, " times", measure, at_least)
+
+
+def _efficiency(title: str, bound: float, case: str, peers: Sequence[str]) -> Target:
+    def measure(results: Results) -> float:
+        ours = _figure(results, case, "sampling", "rate")
+        return ours / max(_figure(results, f"{case}.{peer}", "sampling", "rate") for peer in peers)
+
+    return Target(f"ESS per CPU second, {title}", bound, " times", measure, at_least=True)
+
+
+def targets() -> Iterator[Target]:
+    samplers = ("pymc", "stan", "numpyro", "gibbs")
+    yield _efficiency("verbal aggression, against textbook PyMC", 75, "ess-verbal", ["pymc"])
+    yield _efficiency("verbal aggression, against Gibbs", 25, "ess-verbal", ["gibbs"])
+    yield _efficiency("verbal aggression, against the best peer", 50, "ess-verbal", samplers)
+    yield _efficiency("5,000 x 40, against Gibbs", 150, "ess-5000x40", ["gibbs"])
+    yield _efficiency("5,000 x 40, against the best peer", 300, "ess-5000x40", samplers)
+    yield _efficiency("LLTM, against textbook PyMC", 20, "ess-lltm", ["pymc"])
+
+    dif, million = "itemfair dif", "dif-1000000x60-laplace"
+    yield _seconds("`itemfair --help`", 0.5, "itemfair --help", "start-up")
+    yield _seconds("`itemfair dif` on verbal aggression, warm, with its report", 8, dif, "dif-verbal")
+    yield _seconds("The same, the first time", 40, dif, "dif-verbal-cold")
+    yield _seconds("The report's share of that, imports included", 3, "report", "report-verbal")
+    yield _seconds("LOO on verbal aggression, imports included", 2, "LOO", "loo-verbal")
+    models = [f"model-{name}" for name in MODELS]
+    yield _seconds(f"The slowest of {len(models)} models on verbal aggression, converged", 20, "fit", *models)
+    yield _seconds("Graded, 2,500 x 15, three groups, converged", 40, "fit", "fit-2500x15-3groups-ordinal")
+    yield _seconds("NUTS, 50,000 x 60, converged", 60, "fit", "fit-50000x60")
+    yield _memory("Its peak memory", 1000, "fit", "fit-50000x60")
+    yield _seconds("NUTS, booklets of 30 from 200 items, 5,000 people, converged", 90, "fit", "fit-5000x200-booklets")
+    yield _seconds("Laplace, 1,000,000 x 60, from file to report", 150, dif, million)
+    yield _memory("Its peak memory", 2000, dif, million)
+    yield _ratio("Ten times the people: NUTS, to 50,000", 11, "fit", "fit-50000x60", "fit-5000x60")
+    yield _ratio("Ten times the people: Laplace, to 1,000,000", 11, dif, million, "dif-100000x60-laplace")
+
+    for test in ("Mantel-Haenszel", "logistic"):
+        yield _seconds(f"Unpurified {test} test, 50,000 x 60", 0.3, test, "classical-50000x60")
+    for size, bound, case in (("5,000 x 40", 2, "calibrate-5000x40"), ("50,000 x 60", 10, "calibrate-50000x60")):
+        title = f"`calibrate`, {size}, against PyPI mirt"
+        yield _ratio(title, bound, "calibrate", f"{case}.pypi-mirt", case, at_least=True)
+    yield _seconds("`fit_aidif`, 200 items", 0.08, "fit_aidif", "aidif-200")
+    yield _seconds("`audit_scoring`, 50,000 x 20", 5, "audit", "audit-50000x20")
