@@ -1,4 +1,4 @@
-"""Speed of the model checks, and false alarms of the predictive ones: python -m benchmarks.checking [speed | alarms]."""
+"""Speed and false alarms of the model checks: python -m benchmarks.checking [speed | alarms]."""
 
 import sys
 import time

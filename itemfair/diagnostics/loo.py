@@ -7,6 +7,7 @@ and WAIC.
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
+from typing import Any
 
 import arviz_stats
 import numpy as np
@@ -44,7 +45,7 @@ def loo(posterior: Posterior, *, subsample: int | None = None, seed: int = 0, co
         full[rows] = values
         return xr.DataArray(full, coords={"person": posterior.idata["observed_data"]["person"]}, name=name)
 
-    common = {
+    common: dict[str, Any] = {
         "n_samples": n_draws,
         "n_data_points": n_people,
         "scale": "log",
@@ -95,9 +96,9 @@ def rank(results: Mapping[str, ELPDDataLOO]) -> pd.DataFrame:
     level = np.max(list(filled.values()), axis=0)
     levelled = {}
     for name, result in results.items():
-        levelled[name] = replace(result, elpd_i=filled[name] - level)
         if isinstance(result, ELPDDataLOOSubsample):
-            levelled[name].elpd_loo_approx = result.elpd_loo_approx - level
+            result = replace(result, elpd_loo_approx=result.elpd_loo_approx - level)
+        levelled[name] = replace(result, elpd_i=filled[name] - level)
     return arviz_stats.compare(levelled, round_to="none")
 
 

@@ -88,8 +88,9 @@ def _scores(replicator: Replicator, summaries: Summaries) -> tuple[pd.DataFrame,
     labels, totals = replicator.spec.grouped.labels, summaries.totals
     rows = _rows(group=labels, lowest=replicator.bin_starts)
     rows["highest"] = rows["lowest"] + replicator.bin_width - 1
-    # Freeman and Tukey's distance, which rare scores do not dominate.
-    misfit = ((np.sqrt(totals) - np.sqrt(totals.mean(axis=0))) ** 2).sum(axis=-1)
+    # The root of a count has a variance near 0.25. The floor keeps one person with a rare score from dominating.
+    roots = np.sqrt(totals)
+    misfit = ((roots - roots.mean(axis=0)) ** 2 / np.maximum(roots.var(axis=0), 0.25)).sum(axis=-1)
     groups = pd.DataFrame({"group": labels, "people": totals[0].sum(axis=1)})
     return rows.join(_envelope(totals)), groups.join(_judge(np.cbrt(misfit), two_sided=False))
 

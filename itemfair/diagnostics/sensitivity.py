@@ -33,7 +33,7 @@ def flag_sensitivity(posterior: Posterior, log_prior: NDArray, anchor: Anchor | 
         weights = {"weaker": _weights(log_prior, 1 / power), "stronger": _weights(log_prior, power)}
         if all(1 / (each**2).sum() >= _LEAST_SHARE * each.size for each in weights.values()):
             break
-    nudged = [_weights(log_prior, nudge) for nudge in _NUDGES]
+    below, above = (_weights(log_prior, nudge) for nudge in _NUDGES)
     grouped, parts = posterior.spec.grouped, []
     for name, flags in tables.items():
         tested = flags[flags["flagged"].notna()]
@@ -50,7 +50,7 @@ def flag_sensitivity(posterior: Posterior, log_prior: NDArray, anchor: Anchor | 
             found["flagged_stronger"] == tested["flagged"]
         )
         found["prior_sensitivity"] = [
-            float(array_stats.power_scale_sense(each, *nudged, *_NUDGES)) for each in np.moveaxis(draws, -1, 0)
+            float(array_stats.power_scale_sense(each, below, above, *_NUDGES)) for each in np.moveaxis(draws, -1, 0)
         ]
         flags = flags.assign(parameter=name, estimate=flags[name])
         first = flags[["item", "focal", "parameter", "estimate", "flagged", "borderline"]]

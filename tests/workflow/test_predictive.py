@@ -107,14 +107,14 @@ def test_prior_draws_follow_the_declared_priors(verbal):
     assert ((drawn["easiness"] - predicted) / drawn["residual_sd"][:, None]).std() == pytest.approx(1, rel=0.03)
 
 
-def test_priors_that_rule_out_the_data_are_flagged(verbal):
-    def check(**scales):
-        return fair.DIFModel(verbal, group="gender", reference="F", priors=fair.Priors(**scales)).prior_predictive(
-            seed=1
-        )
+def test_only_priors_that_rule_out_the_data_are_flagged():
+    data = fair.simulate_dif(400, 12, discrimination=1.0, seed=1)
 
-    assert flags(check()) == 0
-    assert check(discrimination=0.05, easiness=0.05).groups["flagged"].all()
+    def check(**scales):
+        return fair.DIFModel(data, **GROUPS, slopes="equal", priors=fair.Priors(**scales)).prior_predictive(seed=1)
+
+    assert flags(check(discrimination=1, easiness=1, impact=1)) == 0
+    assert check(discrimination=0.05, easiness=1, impact=1).groups["flagged"].all()
 
 
 def test_an_unconverged_fit_shows_in_the_checks(unconverged):
