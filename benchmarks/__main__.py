@@ -23,15 +23,14 @@ def main() -> int:
         help=f"{', '.join(SUITES)}, or a case's name or glob, such as 'ess-verbal*'; by default targets and features",
     )
     parser.add_argument("--peers", type=Path, default=ROOT / ".tools" / "peers", metavar="DIR", help="where they are")
-    parser.add_argument(
-        "--out", type=Path, default=ROOT / "results" / "speed.jsonl", metavar="FILE", help="the results, appended to"
-    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="results/speed.jsonl, or with --tiny tiny.jsonl")
     parser.add_argument("--list", action="store_true", help="list the cases with their costs, and run none")
     parser.add_argument("--tables", action="store_true", help="print the tables, and run none")
     parser.add_argument("--resume", action="store_true", help="skip the cases that FILE has finished")
     parser.add_argument("--no-peers", action="store_true", help="run only itemfair's cases")
     parser.add_argument("--tiny", action="store_true", help="shrink the data: tries each case, and fills the caches")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
+    options.out = options.out or ROOT / "results" / ("tiny.jsonl" if options.tiny else "speed.jsonl")
 
     chosen: dict[str, Case] = {}
     for name in options.names or SUITES[: None if options.list else 2]:

@@ -1,7 +1,5 @@
-"""Speed and error rates of the observed-score tests: python benchmarks/second_opinion.py [speed | errors]."""
+"""Error rates of the observed-score tests: python -m benchmarks.second_opinion."""
 
-import sys
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -21,20 +19,6 @@ CASES = {
     "8 items shifted 0.4": {"dif": dict.fromkeys(range(8), 0.4)},
 }
 REPLICATIONS = 50
-
-
-def speed() -> None:
-    for n_people, missing in ((50_000, 0), (50_000, 0.05), (500_000, 0), (500_000, 0.05)):
-        data = fair.simulate_dif(n_people, 60, dif={0: 0.4}, impact=-0.5, missing=missing, seed=1)
-        for name, test in TESTS.items():
-            seconds = []
-            for purify in (False, True):
-                start = time.process_time()
-                test(data, **GROUPS, purify=purify)
-                seconds.append(time.process_time() - start)
-            print(
-                f"{n_people:,} x 60, {missing:.0%} missing, {name}: {seconds[0]:.2f} CPU s, purified {seconds[1]:.2f}"
-            )
 
 
 def errors() -> None:
@@ -60,5 +44,4 @@ def errors() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("speed", "errors"):
-        {"speed": speed, "errors": errors}[part]()
+    errors()

@@ -76,21 +76,21 @@ def _samplers() -> Iterator[Case]:
 
     yield _case("ess-verbal", TARGETS, 10, sampling.ours, VERBAL)
     yield peer("ess-verbal.pymc", VERBAL, TARGETS, 30, 300, 2000)
-    yield peer("ess-verbal.stan", VERBAL, TARGETS, 35, 300, 2000)
+    yield peer("ess-verbal.stan", VERBAL, TARGETS, 35, 300, 1500)
     yield peer("ess-verbal.numpyro", VERBAL, TARGETS, 30, 300, 2000)
     yield peer("ess-verbal.gibbs", VERBAL, TARGETS, 15, 100, 6000)
     yield _case("ess-lltm", TARGETS, 10, sampling.ours, VERBAL, lltm=True)
     yield peer("ess-lltm.pymc", VERBAL, TARGETS, 25, 300, 2000, lltm=True)
     yield _case("ess-5000x40", TARGETS, 20, sampling.ours, MEDIUM)
-    yield peer("ess-5000x40.pymc", MEDIUM, TARGETS, 60, 100, 200, head_start=True)
-    yield peer("ess-5000x40.stan", MEDIUM, TARGETS, 60, 40, 150, head_start=True)
-    yield peer("ess-5000x40.numpyro", MEDIUM, TARGETS, 60, 100, 700, head_start=True)
+    yield peer("ess-5000x40.pymc", MEDIUM, TARGETS, 70, 60, 80, head_start=True)
+    yield peer("ess-5000x40.stan", MEDIUM, TARGETS, 65, 30, 60, head_start=True)
+    yield peer("ess-5000x40.numpyro", MEDIUM, TARGETS, 55, 100, 1000, head_start=True)
     yield peer("ess-5000x40.gibbs", MEDIUM, TARGETS, 45, 10, 1000, head_start=True)
     yield _case("ess-5000x40-unaided", LONG, 20, sampling.ours, MEDIUM)
     for name, cost, tune, draws in (
-        ("pymc", 600, 300, 2000),
-        ("stan", 900, 300, 2000),
-        ("numpyro", 600, 300, 2000),
+        ("pymc", 1000, 300, 2000),
+        ("stan", 1600, 300, 2000),
+        ("numpyro", 200, 300, 4000),
         ("gibbs", 450, 500, 10_000),
     ):
         yield peer(f"ess-5000x40-unaided.{name}", MEDIUM, LONG, cost, tune, draws)

@@ -6,17 +6,16 @@ from benchmarks.speed.cases import CASES, SAMPLERS, Case
 from benchmarks.speed.measuring import Figures
 from benchmarks.speed.peering import PEERS
 from benchmarks.speed.results import Results
-from benchmarks.speed.sampling import RELIABLE_ESS
 from benchmarks.speed.targets import targets
 
 type Row = Sequence[str]
 
-_SAMPLER_NOTES = f"""\
+_SAMPLER_NOTES = """\
 Least bulk ESS is over the item and group parameters. CPU time includes tuning, and for itemfair the search for the mode
-and Hessian, but not compiling. "Whole fit" adds the anchor and the convergence checks. A peer with a head start began
-inside our posterior, was not charged for tuning, and for Stan and NumPyro was handed our posterior's scales. Where the
-least ESS is under {RELIABLE_ESS} it is unreliable, and the peer is credited with the lower quartile. The gap is the
-largest difference from our posterior means, in Monte Carlo standard errors."""
+and Hessian, but not compiling. "Whole fit" adds the anchor and the convergence checks. A peer with a head start ran too
+briefly to converge, so its figure is an estimate in its favour: it began inside our posterior, was not charged for
+tuning, was handed our posterior's scales (Stan and NumPyro), and is credited with its least ESS plus three times the
+square root. The gap is the largest difference from our posterior means, in Monte Carlo standard errors."""
 
 
 def render(results: Results) -> str:

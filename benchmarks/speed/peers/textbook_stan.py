@@ -1,9 +1,10 @@
-"""textbook.stan, sampled by CmdStan."""
+"""textbook.stan, sampled by CmdStan. With ``--build PEERS`` it is only compiled."""
 
 import fcntl
 import hashlib
 import json
 import os
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,8 +41,8 @@ def sample(order: Order) -> Chain:
     data |= {"signs": 2 * given["scores"] - 1, "focal": given["focal"]}
     shifts = start.pop("dif_centred")
     start["dif_unscaled"] = (shifts - shifts.mean()) / scales["dif_centred"]
-    # Under the unit metric Stan tunes only the step size.
-    metric = ["metric=unit_e", "stepsize=0.1"] if order.head_start else []
+    # Under the unit metric Stan tunes only the step size. The cap on depth keeps its first, tiny steps cheap.
+    metric = ["metric=unit_e", "stepsize=0.1", "engine=nuts", "max_depth=7"] if order.head_start else []
     with TemporaryDirectory() as name:
         folder = Path(name)
         figures, _ = program(
@@ -65,4 +66,7 @@ def _json(values: dict[str, NDArray], path: Path) -> Path:
 
 
 if __name__ == "__main__":
-    serve(sample)
+    if sys.argv[1] == "--build":
+        build(Path(sys.argv[2]).absolute() / "stan")
+    else:
+        serve(sample)
