@@ -18,6 +18,7 @@ _HOMES = {
     "calibrate": "audit",
     "compare": "analysis.comparison",
     "cross_check": "analysis.comparison",
+    "executor": "programme.executors",
     "load": "analysis.loading",
     "logistic_dif": "diagnostics.classical",
     "mantel_haenszel": "diagnostics.classical",

@@ -12,6 +12,8 @@ from itemfair.diagnostics.anchors import Anchor
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from itemfair.diagnostics.whole_test import WholeTest
+
 
 class DIFFit(Fit):
     """A fitted `DIFModel`.
@@ -59,23 +61,31 @@ class DIFFit(Fit):
         """The findings in words: impact, the flagged items split by whom they favour, and what could have gone unseen."""
         return self._summary(findings.dif_findings(self.posterior, anchor, ci_prob, fdr), data)
 
-    def effect_sizes(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95) -> pd.DataFrame:
+    def effect_sizes(
+        self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
+    ) -> pd.DataFrame:
         """Each item's effect in expected score points, its chances of being negligible, moderate or large, and a verdict."""
         from itemfair.diagnostics.effect_sizes import item_effects
 
-        return self._marked(item_effects(self.posterior, anchor=anchor, ci_prob=ci_prob))
+        return self._marked(item_effects(self.posterior, anchor=anchor, ci_prob=ci_prob, fdr=fdr))
 
-    def whole_test(self, *, cut: float | None = None, anchor: Anchor | None = None, ci_prob: float = 0.95) -> Any:
+    def whole_test(
+        self, *, cut: float | None = None, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
+    ) -> "WholeTest":
         """The gap in expected total score at equal ability: overall, along the scale, at `cut`, and without flagged items."""
         from itemfair.diagnostics.whole_test import whole_test
 
-        return whole_test(self.posterior, cut=cut, anchor=anchor, ci_prob=ci_prob, converged=self.convergence().ok)
+        return whole_test(
+            self.posterior, cut=cut, anchor=anchor, ci_prob=ci_prob, fdr=fdr, converged=self.convergence().ok
+        )
 
-    def agreement(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95) -> pd.DataFrame:
+    def agreement(
+        self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
+    ) -> pd.DataFrame:
         """The Bayesian flag under each anchor, beside Mantel-Haenszel, logistic regression and robust scaling."""
         from itemfair.analysis.agreement import agreement
 
-        return self._marked(agreement(self, anchor=anchor, ci_prob=ci_prob))
+        return self._marked(agreement(self, anchor=anchor, ci_prob=ci_prob, fdr=fdr))
 
     def sensitivity(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95) -> pd.DataFrame:
         """Whether each flag survives a weaker or stronger prior, by ArviZ's power scaling."""

@@ -72,7 +72,7 @@ class Fit:
         """ArviZ's PSIS-LOO, leaving out one person at a time. Large samples are subsampled, to `subsample` people."""
         from itemfair.diagnostics.loo import loo
 
-        return loo(self.posterior, subsample=subsample, seed=seed)
+        return loo(self.posterior, subsample=subsample, seed=seed, converged=self.convergence().ok)
 
     def add_log_likelihood(self) -> xr.DataTree:
         """Add each person's log-likelihood at each draw to `idata`, as ``az.loo`` needs, and return `idata`."""
@@ -84,7 +84,7 @@ class Fit:
         """Compare the data with replicates: score distribution, item fit by score band, and item-pair dependence."""
         from itemfair.analysis.workflow import posterior_predictive
 
-        return posterior_predictive(self.posterior, draws=draws, seed=seed)
+        return posterior_predictive(self.posterior, draws=draws, seed=seed, converged=self.convergence().ok)
 
     def save(self, path: PathLike) -> None:
         """Write a netCDF file that `itemfair.load` reads. It holds the answers, ids and the covariates that were used."""

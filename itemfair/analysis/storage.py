@@ -44,7 +44,7 @@ def write(spec: Specification, idata: xr.DataTree, path: str | os.PathLike[str])
     tree = idata.copy()
     for group in tree.children.values():
         if "person" in group.coords and group["person"].dtype.kind not in "iuf":
-            group["person"] = np.array([str(each) for each in data.persons], object)
+            group.dataset = group.to_dataset().assign_coords(person=np.array(list(map(str, data.persons)), object))
     tree["itemfair"] = xr.Dataset(model, attrs={"model": json.dumps(record)})
     tree.attrs["itemfair_format"] = FORMAT_VERSION
     with atomic(path) as temporary:

@@ -21,6 +21,7 @@ app = App(
     help="Which test items are unfair to a group, what makes items hard, and whether an AI scorer adds bias.\n\n"
     "Exit codes: 0 done, 2 bad input, 3 a fit did not converge, 130 interrupted.",
     result_action="return_value",
+    suppress_keyboard_interrupt=False,
 )
 for command in (demo, dif, explain, audit, batch):
     app.command(command)
@@ -31,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # every command prints the verdict itself
-            return int(app(arguments, exit_on_error=False, suppress_keyboard_interrupt=False) or 0)
+            return int(app(arguments, exit_on_error=False) or 0)
     except CycloptsError:
         return BAD_INPUT
     except (InputError, OSError) as error:

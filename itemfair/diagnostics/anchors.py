@@ -5,7 +5,7 @@ group's slopes and its SD. So an anchor is one such move per draw, and needs no 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,13 +30,16 @@ class Anchored:
         dif, impact and, where they apply, slope_dif and ability_sd: (chain, draw, focal, ...), NaN where not estimable.
     share : dict
         For dif and slope_dif, the share of draws in which each item is in the anchor: (focal, item).
+    error : dict
+        For dif and slope_dif, the Monte Carlo error that the choice of anchor adds to ArviZ's MCSE: (focal, item).
     doubts : dict
         For each focal group whose data cast doubt on the anchor, the reason in words.
     """
 
     values: dict[str, NDArray]
-    share: dict[str, NDArray]
-    doubts: dict[str, str]
+    share: dict[str, NDArray] = field(default_factory=dict)
+    error: dict[str, NDArray] = field(default_factory=dict)
+    doubts: dict[str, str] = field(default_factory=dict)
 
 
 def check_anchor(anchor: Anchor, spec: Specification) -> str | tuple[str, ...]:
@@ -59,18 +62,18 @@ def apply_anchor(sampled: Mapping[str, NDArray], spec: Specification, anchor: An
     """Anchor draws (chain, draw, ...) of the model's variables. The seed fixes the robust anchor's choice of sets."""
     anchor, grouped = check_anchor(anchor, spec), spec.grouped
     if not grouped.focal:
-        return Anchored({}, {}, {})
+        return Anchored({})
     values = {"impact": sampled["impact_centred"].copy()}
     if spec.settings.dif is None:
-        return Anchored(values, {}, {})
+        return Anchored(values)
     kinds = ["slope_dif", "dif"] if spec.settings.dif == "nonuniform" else ["dif"]
     values |= {
         kind: np.where(grouped.testable, centre(sampled[f"{kind}_centred"], grouped.testable), np.nan) for kind in kinds
     }
     if "slope_dif" in kinds:
         values["ability_sd"] = sampled["ability_sd_centred"].copy()
-    share, doubts = {kind: np.zeros(grouped.testable.shape) for kind in kinds}, {}
-    rng = np.random.default_rng(seed)
+    share, error = ({kind: np.zeros(grouped.testable.shape) for kind in kinds} for _ in range(2))
+    rng, doubts = np.random.default_rng(seed), {}
 
     for group, (focal, seen) in enumerate(zip(grouped.focal, grouped.testable, strict=True)):
         items, slopes = np.array(spec.data.items)[seen], sampled["discrimination"][..., seen]
@@ -78,7 +81,8 @@ def apply_anchor(sampled: Mapping[str, NDArray], spec: Specification, anchor: An
             shifts = values[kind][:, :, group, seen]
             loading, unit = (slopes, spec.settings.unit) if kind == "dif" else (np.ones_like(shifts), _SLOPE_UNIT)
             pooled = shifts.reshape(-1, len(items)), loading.reshape(-1, len(items))
-            origin, share[kind][group, seen], doubt = _origin(*pooled, items, anchor, unit, rng)
+            origin, share[kind][group, seen], noise, doubt = _origin(*pooled, items, anchor, unit, rng)
+            error[kind][group, seen] = noise * np.abs(loading.mean(axis=(0, 1)))
             origin = origin.reshape(shifts.shape[:2])
             values[kind][:, :, group, seen] = shifts - loading * origin[..., None]
             if kind == "dif":
@@ -89,21 +93,21 @@ def apply_anchor(sampled: Mapping[str, NDArray], spec: Specification, anchor: An
                 slopes = slopes * np.exp(values[kind][:, :, group, seen])
             if doubt:
                 doubts[focal] = f"For {focal}{', in the slopes' if kind == 'slope_dif' else ''}, {doubt}"
-    return Anchored(values, share, doubts)
+    return Anchored(values, share, error, doubts)
 
 
 def _origin(
     shifts: NDArray, loading: NDArray, items: NDArray, anchor: Anchor, unit: float, rng: np.random.Generator
-) -> tuple[NDArray, NDArray, str]:
-    """For draws (draw, item): each draw's origin, each item's share in the anchor, and any doubt about it."""
+) -> tuple[NDArray, NDArray, float, str]:
+    """For draws (draw, item): each draw's origin, each item's share in the anchor, its error and any doubt."""
     if anchor == "mean":
-        return np.zeros(len(shifts)), np.ones(len(items)), ""
+        return np.zeros(len(shifts)), np.ones(len(items)), 0.0, ""
     mean, typical = shifts.mean(axis=0), loading.mean(axis=0)
     sd = _own_sd(shifts, loading)
-    weight, doubt = typical / sd**2, ""
+    weight, error, doubt = typical / sd**2, 0.0, ""
     if anchor == "robust":
         fair = fair_items(mean, sd, typical, unit, len(shifts), rng)
-        sets = fair.sets
+        sets, error = fair.sets, fair.error
         if fair.rival.any():
             doubt = (
                 f"the data support two rival anchor sets: {listing(items[fair.agreeing])}; and {listing(items[fair.rival])}. "
@@ -116,7 +120,7 @@ def _origin(
             )
     else:
         sets = np.isin(items, anchor)[None]
-    return (sets * weight * shifts).sum(axis=1) / (sets * weight * loading).sum(axis=1), sets.mean(axis=0), doubt
+    return (sets * weight * shifts).sum(axis=1) / (sets * weight * loading).sum(axis=1), sets.mean(axis=0), error, doubt
 
 
 def _own_sd(shifts: NDArray, loading: NDArray) -> NDArray:

@@ -32,5 +32,6 @@ def to_calibration(posterior: Posterior, focal: str | None) -> dict[str, Any]:
         "groups": {"group.1": grouped.reference, "group.2": grouped.labels[group]},
         "est": {f"group.{g + 1}": items | dict(zip(names, means[g].T.tolist(), strict=True)) for g in (0, 1)},
         "var.cov": {"group.1": covariance[:size, :size].tolist(), "group.2": covariance[size:, size:].tolist()},
+        "gpcm": [spec.data.items[j] for j in np.flatnonzero(seen) if spec.items.families[j] == "gpcm"],
         "between.cov": covariance[:size, size:].tolist(),
     }

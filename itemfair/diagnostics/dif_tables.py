@@ -48,7 +48,7 @@ def _table(
 ) -> pd.DataFrame:
     """`side` names the focal group where a flagged value has `focal_sign`, and the reference where it has the other."""
     grouped, anchored = posterior.spec.grouped, posterior.anchored(anchor)
-    table = flag_table(anchored.values[name], name, grouped, ci_prob, fdr)
+    table = flag_table(anchored.values[name], name, grouped, ci_prob, fdr, anchored.error[name])
     tested, flagged = table["flagged"].notna(), table["flagged"].fillna(False).to_numpy(bool)
     ahead = np.where(focal_sign * table[name] > 0, table["focal"], grouped.reference)
     table.insert(8, side, np.where(flagged, ahead, np.where(tested, "neither", "not tested")))

@@ -17,6 +17,7 @@ _SCATTERED = [(0.0, 0.5, 1.0), (0.0, 0.3, 1.0)]
 _LEANING = [(0.15, 0.07, 0.5), (0.4, 0.2, 0.025), (0.6, 0.3, 0.1)]
 _BIAS = np.array(_SCATTERED + [(sign * mean, sd, weight) for mean, sd, weight in _LEANING for sign in (1, -1)])
 _UNFAIR_SHARES = np.arange(0.5, 8) / 16
+_EFFECTIVE_SHARE = 0.4  # of NUTS's draws, for estimating a variance
 _AGREES = 2.5  # SDs within which an item counts as agreeing with an origin
 _RIVAL, _TIE = (
     0.75,
@@ -29,6 +30,7 @@ class FairItems:
     sets: NDArray[np.bool_]  # (draw, item): one plausible set of fair items for each draw
     agreeing: NDArray[np.bool_]  # items in line with the likeliest origin
     rival: NDArray[np.bool_]  # other items in line with each other, if they are nearly as many
+    error: float  # Monte Carlo error of the origin that all draws share, and which their MCSE therefore misses
 
 
 def fair_items(
@@ -39,7 +41,8 @@ def fair_items(
     distance = (mean - origins[:, None] * loading) / sd
     log_fair = -(distance**2) / 2
     spread = np.hypot(1, unit * _BIAS[:, 1, None, None] / sd)
-    log_unfair = -(((distance - unit * _BIAS[:, 0, None, None] / sd) / spread) ** 2) / 2 - np.log(spread)
+    unfair_distance = (distance - unit * _BIAS[:, 0, None, None] / sd) / spread
+    log_unfair = -(unfair_distance**2) / 2 - np.log(spread)
     evidence = log_fair - log_unfair  # (bias, origin, item)
 
     log_posterior = np.empty((len(_UNFAIR_SHARES), len(_BIAS), len(origins)))
@@ -54,6 +57,10 @@ def fair_items(
     posterior = softmax(log_posterior)
     share, bias, origin = np.unravel_index(rng.choice(posterior.size, n_draws, p=posterior.ravel()), posterior.shape)
     sets = rng.random((n_draws, len(mean))) < expit(evidence[bias, origin] + prior_odds[share, None])
+    # Each SD was estimated from the draws. Its pull on the origin is the origin's covariance with its score function.
+    score = np.where(sets, distance[origin] ** 2 - 1, (unfair_distance[bias, origin] ** 2 - 1) / spread[bias, 0] ** 2)
+    pull = (origins[origin] - origins[origin].mean()) @ score / n_draws
+    error = float(np.linalg.norm(pull) / np.sqrt(2 * _EFFECTIVE_SHARE * n_draws))
 
     agrees = np.abs(distance) < _AGREES
     agreeing = agrees[posterior.sum(axis=(0, 1)).argmax()]
@@ -63,7 +70,7 @@ def fair_items(
         # Which of two equal camps fits better is mere noise, and is no ground for calling the other unfair.
         sets = np.where(rng.random((n_draws, 1)) < 0.5, agreeing, rival)
     sets[~sets.any(axis=1)] = True
-    return FairItems(sets, agreeing, rival & (rival.sum() >= max(_RIVAL * agreeing.sum(), 2)))
+    return FairItems(sets, agreeing, rival & (rival.sum() >= max(_RIVAL * agreeing.sum(), 2)), error)
 
 
 def _origins(mean: NDArray, sd: NDArray, loading: NDArray) -> NDArray:

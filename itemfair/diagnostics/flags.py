@@ -15,7 +15,9 @@ POWER = 0.8
 _NO_DOUBT = 1e-9  # a lone anchor item's shift is zero by definition, give or take rounding
 
 
-def flag_table(draws: NDArray, name: str, grouped: Grouped, ci_prob: float, fdr: float | None) -> pd.DataFrame:
+def flag_table(
+    draws: NDArray, name: str, grouped: Grouped, ci_prob: float, fdr: float | None, anchor_error: NDArray | float = 0.0
+) -> pd.DataFrame:
     """A row for every item and focal group, untested ones too, from draws (chain, draw, focal, item)."""
     if fdr is not None:
         check_probability("fdr", fdr, 0.05)
@@ -24,6 +26,7 @@ def flag_table(draws: NDArray, name: str, grouped: Grouped, ci_prob: float, fdr:
     table = summarise(draws, name, ci_prob)
     tested = (table["sd"] > _NO_DOUBT).to_numpy()
     table["detectable"] = table["sd"].where(tested) * (ndtri((1 + ci_prob) / 2) + ndtri(POWER))
+    table["anchor_error"] = np.broadcast_to(anchor_error, grouped.testable.shape)[focal, item]
     calls = _by_interval if fdr is None else _by_fdr
     flagged, borderline = calls(draws[..., tested], table[tested], ci_prob, fdr) if tested.any() else ([], [])
     for column, values in (("flagged", flagged), ("borderline", borderline)):
@@ -43,9 +46,8 @@ def _by_interval(draws: NDArray, table: pd.DataFrame, ci_prob: float, _: float |
     borderline = np.zeros(len(table), bool)
     for row in np.flatnonzero(np.abs(nearer) < table["sd"]):
         prob = tail if nearer[row] == lower[row] else 1 - tail
-        borderline[row] = abs(nearer[row]) < _MCSES * array_stats.mcse(
-            draws[..., row], 0, 1, method="quantile", prob=prob
-        )
+        mcse = array_stats.mcse(draws[..., row], 0, 1, method="quantile", prob=prob)
+        borderline[row] = abs(nearer[row]) < _MCSES * np.hypot(mcse, table["anchor_error"].iloc[row])
     return (lower > 0) | (upper < 0), borderline
 
 
@@ -54,7 +56,8 @@ def _by_fdr(draws: NDArray, table: pd.DataFrame, _: float, fdr: float | None) ->
     # Draws cannot resolve a tiny tail, and a normal curve can miss a long one, so take the larger of the two.
     beyond = np.minimum((draws > 0).mean(axis=(0, 1)), (draws < 0).mean(axis=(0, 1)))
     z = np.minimum(np.abs(draws.mean(axis=(0, 1))) / table["sd"].to_numpy(), -ndtri(beyond))
-    error = _MCSES * np.sqrt((1 + z**2 / 2) / array_stats.ess(draws, 0, 1, method="tail", prob=(0.05, 0.95)))
+    mcse = np.sqrt((1 + z**2 / 2) / array_stats.ess(draws, 0, 1, method="tail", prob=(0.05, 0.95)))
+    error = _MCSES * np.hypot(mcse, (table["anchor_error"] / table["sd"]).to_numpy())
     fewest, flagged, most = (
         np.asarray(p_adjust(2 * ndtr(-np.maximum(z + nudge, 0)), "BH")) <= fdr for nudge in (-error, 0, error)
     )

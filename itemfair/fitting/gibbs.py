@@ -9,7 +9,6 @@ Albert, J. H. and Chib, S. (1993). Bayesian analysis of binary and polychotomous
 
 import threading
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +16,7 @@ from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from itemfair.errors import InputError
 from itemfair.fitting.draws import Advance, Draws
+from itemfair.fitting.threads import in_threads
 from itemfair.models.specification import Specification
 
 _THIN = 5  # neighbouring sweeps are nearly the same, so keeping them all would only cost memory
@@ -131,11 +131,7 @@ class Gibbs:
                 states.append(chain.state())
                 advance(1)
 
-        with ThreadPoolExecutor(self.cores) as pool:
-            try:
-                list(pool.map(run, self._chains, self._states))
-            finally:
-                stop.set()
+        in_threads(lambda own: run(*own), zip(self._chains, self._states, strict=True), self.cores, stop)
         kept = [states[self.tune :] for states in self._states]
         values = {name: np.array([[state[name] for state in chain] for chain in kept]) for name in self.spec.variables}
         return Draws(values, {}, {"tune": self.tune, "thin": _THIN})

@@ -1,7 +1,6 @@
 """The normal approximation at the posterior mode."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from itemfair.fitting.density import Density
+from itemfair.fitting.threads import in_threads
 from itemfair.models.specification import Specification
 from itemfair.models.starting import starting_values
 
@@ -40,11 +40,7 @@ def map_points(
     """Evaluate a function of the density at many points, on several cores if that pays."""
     if cores == 1 or density.spec.data.scores.size < _WORTH_THREADS:
         return [function(point) for point in points]
-    pool = ThreadPoolExecutor(cores)
-    try:
-        return list(pool.map(function, points))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return in_threads(function, points, cores)
 
 
 def approximate(spec: Specification, cores: int) -> Approximation:

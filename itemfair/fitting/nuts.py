@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import nutpie
@@ -14,6 +13,7 @@ from itemfair.fitting.accuracy import grid_facts
 from itemfair.fitting.callbacks import Table, keep_point, whitened_density
 from itemfair.fitting.draws import Advance, Draws
 from itemfair.fitting.mode import Approximation
+from itemfair.fitting.threads import in_threads
 
 # nutpie's statistics, and ArviZ's names for them.
 _STATS = {
@@ -80,13 +80,8 @@ class NUTS:
         size = self.approximation.density.size
         starts = self._runs[-1]["z"][:, -1] if self._runs else [self._dispersed() for _ in range(self.chains)]
         stop, seeds = threading.Event(), self.rng.integers(2**63, size=self.chains).tolist()
-        with ThreadPoolExecutor(self.cores) as pool:
-            try:
-                runs = [pool.submit(self._chain, *own, draws, advance, stop) for own in zip(starts, seeds, strict=True)]
-                chains = [run.result() for run in runs]
-            finally:
-                # On Ctrl-C the chains stop and the exception goes on, so no partial trace can pass for a whole one.
-                stop.set()
+        tasks = zip(starts, seeds, strict=True)
+        chains = in_threads(lambda task: self._chain(*task, draws, advance, stop), tasks, self.cores, stop)
         run = {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
         return run | {"z": run["z"].reshape(self.chains, draws, size)}
 
@@ -102,8 +97,6 @@ class NUTS:
     def _chain(
         self, start: NDArray, seed: int, draws: int, advance: Advance, stop: threading.Event
     ) -> dict[str, NDArray]:
-        if stop.is_set():
-            return {}
         finished, told = [0], 0
         run = nutpie.sample(
             self._model(start),

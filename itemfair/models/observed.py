@@ -1,11 +1,13 @@
 """Answers as a PyMC distribution, with one log-likelihood value per person."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.distribution import Discrete
 from pytensor.graph import Apply, Op
+from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key, register_funcify_and_cache_key
 from pytensor.tensor.random.op import RandomVariable
 
 from itemfair.likelihood import Items, Likelihood, Parameters
@@ -43,6 +45,13 @@ class AnswersRV(RandomVariable):
         slope, intercept, floor, offset, _, groups, cells, n_cells, *items, _ = arguments
         z = rng.standard_normal(len(groups)) + (offset[cells] if n_cells else 0)
         return _items(*items).simulate(Parameters(slope, intercept, floor), groups, z, rng)
+
+
+@register_funcify_and_cache_key(AnswersRV)
+def _in_numba(op: AnswersRV, node: Apply, **kwargs: Any) -> Any:
+    # Simulating is one call into code that is compiled already, so object mode costs nothing and needs no warning.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return numba_funcify_and_cache_key.dispatch(RandomVariable)(op, node, **kwargs)
 
 
 class Answers(Discrete):

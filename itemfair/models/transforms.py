@@ -11,7 +11,7 @@ _SHARPNESS = 20.0  # the map is the identity, to within 1e-3, for mean slopes ab
 class PositiveSum(Transform):
     """Keeps the sum of the slopes positive. Turning ability upside down would otherwise fit just as well."""
 
-    name = "positive_sum"
+    name = "positivesum"  # PyMC finds the variable's own name by cutting at the last underscore
     ndim_supp = 1
 
     def backward(self, value: Any, *inputs: Any) -> Any:

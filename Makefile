@@ -1,0 +1,27 @@
+# `make demo` and `make test` set up whatever they need, inside this folder: uv, a suitable Python and the locked packages.
+UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
+
+# pyenv shows uv only its default Python, which may be too old, so offer it every version that pyenv has.
+PYENV_PYTHONS := $(wildcard $(shell pyenv root 2>/dev/null)/versions/3.1[2-4]*/bin)
+export PATH := $(PATH)$(subst $() :,:,$(addprefix :,$(PYENV_PYTHONS)))
+
+.PHONY: setup demo test lint
+
+setup: $(UV)
+	$(UV) sync --locked --compile-bytecode --quiet
+
+demo: setup
+	.venv/bin/itemfair demo
+
+test: setup
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --dist worksteal --quiet
+
+lint: setup
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+.tools/bin/uv:
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet uv

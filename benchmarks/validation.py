@@ -1,0 +1,173 @@
+"""Error rates of the default analysis and its rivals, on data simulated from known truth.
+
+    python -m benchmarks.validation [CONDITION ...] [--data-sets N] [--out FILE] [--workers N | --scheduler ADDRESS]
+
+Each data set's outcome is appended to a JSON-lines file, so a stopped study goes on where it was. A CONDITION is any
+part of a condition's name.
+"""
+
+import argparse
+import json
+import zlib
+from concurrent.futures import as_completed
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import itemfair as fair
+from itemfair.programme.executors import fitting_alone
+
+BY_GROUP = {"group": "group", "reference": "reference"}
+# Shorter than the default run, to afford thousands of fits. Noisier interval ends can only add false flags.
+SHORT_RUN = {"chains": 2, "tune": 60, "draws": 400, "cores": 1, "progress": False}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """By default 2,000 people in two equal groups half an SD apart, and 20 items of which 6 are 0.4 harder."""
+
+    name: str
+    n_people: int | tuple[int, ...] = 2000
+    biased: int = 6
+    shift: float = 0.4
+    both_ways: bool = False
+    slope_dif: float = 0.0
+    impact: float | tuple[float, ...] = -0.5
+    truth: dict = field(default_factory=dict)  # more arguments of simulate_dif
+    model: dict = field(default_factory=dict)  # more arguments of DIFModel
+    data_sets: int = 60
+
+
+FOUR_GROUPS = {"n_people": 4000, "biased": 5, "impact": (-0.5, 0.0, 0.5), "data_sets": 30}
+CONDITIONS = [
+    *(
+        Condition(f"N {n:,}, {biased} biased, SD {sd}", n, biased, truth={"focal_sd": sd}, data_sets=sets)
+        for n in (2000, 10_000)
+        for biased, sets in ((0, 30), (4, 30), (8, 100))
+        for sd in (0.7, 1.0, 1.4)
+    ),
+    Condition("N 500, 4 biased", 500, 4, data_sets=100),
+    Condition("N 500, 6 biased", 500, data_sets=100),
+    Condition("N 500, 8 biased", 500, 8, data_sets=100),
+    Condition("1,800 against 200", (1800, 200), data_sets=100),
+    Condition("N 5,000, small shifts (0.15)", 5000, shift=0.15),
+    Condition("8 biased, both ways", biased=8, both_ways=True),
+    Condition("no impact", impact=0.0),
+    Condition("impact -1.5", impact=-1.5),
+    Condition("skewed ability", truth={"skew": 1.0}),
+    Condition("skewed ability, N 10,000", 10_000, truth={"skew": 1.0}, data_sets=30),
+    Condition("guessing 0.2", truth={"guessing": 0.2}),
+    Condition("guessing 0.2, N 10,000, impact -1", 10_000, impact=-1.0, truth={"guessing": 0.2}, data_sets=30),
+    Condition("logistic items, N 10,000", 10_000, shift=0.68, truth={"link": "logit"}, data_sets=30),
+    Condition("30% missing", truth={"missing": 0.3}),
+    Condition("booklets of 10", 4000, truth={"booklet_items": 10}),
+    Condition("graded, SD 1.3", biased=5, truth={"n_categories": 4, "focal_sd": 1.3}, data_sets=40),
+    Condition(
+        "partial credit, SD 1.3",
+        biased=5,
+        shift=0.68,
+        truth={"n_categories": 4, "focal_sd": 1.3, "ordinal": "gpcm", "link": "logit"},
+        model={"ordinal": "gpcm"},
+        data_sets=40,
+    ),
+    Condition("four groups, unequal SDs", truth={"n_groups": 4, "focal_sd": (0.7, 1.0, 1.4)}, **FOUR_GROUPS),
+    Condition("non-uniform, SD 1.3", 4000, 5, slope_dif=-0.5, truth={"focal_sd": 1.3}, model={"dif": "nonuniform"}),
+]
+METHODS = {"default": "Default", "mean": "Sum-to-zero", "mh": "Mantel-Haenszel", "scaling": "Robust scaling"}
+
+
+def trial(condition, number):
+    """For one data set: each method's flags among fair and biased items, and whether intervals held the truth."""
+    seed = zlib.crc32(f"{condition.name} {number}".encode())
+    biased = np.arange(20) < condition.biased
+    shifts = condition.shift * biased * (-1) ** (np.arange(20) * condition.both_ways)
+    planted = {"dif": shifts, "slope_dif": condition.slope_dif * biased, "impact": condition.impact}
+    data = fair.simulate_dif(condition.n_people, 20, seed=seed, **planted, **condition.truth)
+    with fitting_alone():
+        fit = fair.DIFModel(data, **BY_GROUP, **condition.model).fit(seed=seed, **SHORT_RUN)
+
+    flags = {"default": fit.dif()["flagged"], "mean": fit.dif(anchor="mean")["flagged"]}
+    flags["mh"] = _in_order(fair.mantel_haenszel(data, **BY_GROUP, adjust="none", min_delta=0), fit)["flagged"]
+    flags["scaling"] = _robust_scaling(data)
+    if condition.slope_dif:
+        flags["slopes"] = fit.slope_dif()["flagged"]
+    outcome = {"condition": condition.name, "number": number}
+    for method, flagged in flags.items():
+        if flagged is not None:
+            flagged = pd.Series(flagged, dtype="boolean").fillna(False).to_numpy(bool).reshape(-1, 20)
+            outcome[f"{method}_false"] = flagged[:, ~biased].mean()
+            outcome[f"{method}_power"] = flagged[:, biased].mean() if biased.any() else None
+    for method, anchor in (("default", "robust"), ("mean", "mean")):
+        impact = fit.impact(anchor=anchor)
+        outcome[f"{method}_covered"] = (
+            (impact["lower"] < condition.impact) & (impact["upper"] > condition.impact)
+        ).mean()
+    return outcome
+
+
+def _in_order(table, fit):
+    return fit.dif()[["item", "focal"]].merge(table, how="left")
+
+
+def _robust_scaling(data):
+    """The published item test, which has one value per item only for binary items and two groups."""
+    if data.n_categories.max() > 2 or data.covariates["group"].nunique() > 2:
+        return None
+    try:
+        return fair.aidif.estimate_robust_scale(fair.calibrate(data, **BY_GROUP)).dif_test["p_val"].to_numpy() < 0.05
+    except (fair.InputError, fair.ConvergenceWarning):
+        return None
+
+
+def table(outcomes):
+    """Markdown: percent of fair items flagged / of biased items found / of impact intervals that cover."""
+    lines = [f"| Condition | Data sets | {' | '.join(METHODS.values())} |", "|---|--:|" + "--:|" * len(METHODS)]
+    for condition in CONDITIONS:
+        own = outcomes[outcomes["condition"] == condition.name]
+        means = 100 * own.drop(columns="condition").astype(float).mean().dropna()
+        for title, methods in ((condition.name, METHODS), ("the same, flags on slopes", ["slopes", "", "", ""])):
+            if f"{next(iter(methods))}_false" in means:
+                lines.append(f"| {title} | {len(own)} | {' | '.join(_cell(means, method) for method in methods)} |")
+    return "\n".join(lines)
+
+
+def _cell(means, method):
+    if f"{method}_false" not in means:
+        return ""
+    parts = [
+        f"{means[f'{method}_false']:.1f}",
+        f"{means[f'{method}_power']:.0f}" if f"{method}_power" in means else "-",
+    ]
+    return " / ".join(parts + ([f"{means[f'{method}_covered']:.0f}"] if f"{method}_covered" in means else []))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("conditions", nargs="*", default=[""])
+    parser.add_argument("--data-sets", type=int)
+    parser.add_argument("--out", type=Path, default=Path("results/validation.jsonl"))
+    parser.add_argument("--workers", type=int)
+    parser.add_argument("--scheduler")
+    arguments = parser.parse_args()
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    outcomes = list(map(json.loads, arguments.out.read_text().splitlines())) if arguments.out.exists() else []
+    done = {(each["condition"], each["number"]) for each in outcomes}
+    tasks = [
+        (condition, number)
+        for condition in CONDITIONS
+        if any(part in condition.name for part in arguments.conditions)
+        for number in range(condition.data_sets if arguments.data_sets is None else arguments.data_sets)
+        if (condition.name, number) not in done
+    ]
+    tasks.sort(key=lambda task: task[1] / task[0].data_sets)
+    with fair.executor(arguments.workers, arguments.scheduler) as pool, arguments.out.open("a") as file:
+        for future in as_completed([pool.submit(trial, *task) for task in tasks]):
+            outcomes.append(future.result())
+            print(json.dumps(outcomes[-1]), file=file, flush=True)
+    print(table(pd.DataFrame(outcomes)))
+
+
+if __name__ == "__main__":
+    main()

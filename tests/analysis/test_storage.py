@@ -1,0 +1,64 @@
+"""Saving and loading."""
+
+from pathlib import Path
+
+import arviz as az
+import pandas as pd
+import pytest
+import xarray as xr
+
+import itemfair as fair
+
+
+def test_a_loaded_fit_gives_the_same_tables_and_can_replace_its_file(verbal_fit, tmp_path):
+    verbal_fit.save(tmp_path / "fit.nc")
+    fair.load(tmp_path / "fit.nc").save(tmp_path / "fit.nc")
+    loaded = fair.load(tmp_path / "fit.nc")
+    for table in ("dif", "impact", "items", "abilities"):
+        pd.testing.assert_frame_equal(getattr(loaded, table)(), getattr(verbal_fit, table)())
+    assert loaded.summary() == verbal_fit.summary()
+    assert loaded.explain("mode + btype").r2 == verbal_fit.explain("mode + btype").r2
+    assert len(az.summary(loaded.idata, var_names=["dif"])) == 24
+
+
+def test_text_ids_and_formulas_survive_and_unused_columns_stay_out(verbal, tmp_path):
+    frame = verbal.to_frame().assign(email="someone@example.org", id=[f"{n:04d}" for n in range(316)])
+    frame = frame.reset_index(drop=True).assign(band=pd.Categorical(frame["anger"].to_numpy() // 20, [1, 0]))
+    data = fair.Responses.from_wide(frame, items="S*", person="id")
+    fit = fair.DIFModel(data, group="gender", reference="F", slopes="equal", covariates="band").fit(seed=1)
+    fit.save(tmp_path / "fit.nc")
+    loaded = fair.load(tmp_path / "fit.nc")
+    assert list(loaded.spec.data.covariates) == ["gender", "band"]
+    assert loaded.abilities()["person"][7] == "0007"
+    pd.testing.assert_frame_equal(loaded.regression(), fit.regression())
+    pd.testing.assert_series_equal(loaded.abilities()["ability"], fit.abilities()["ability"])
+
+
+def test_a_failed_save_leaves_the_old_file(verbal_fit, tmp_path, monkeypatch):
+    def half(self, path, **_):
+        path.write_bytes(b"half")
+        raise OSError("disk full")
+
+    (tmp_path / "fit.nc").write_bytes(b"old")
+    monkeypatch.setattr(xr.DataTree, "to_netcdf", half)
+    with pytest.raises(OSError, match="disk full"):
+        verbal_fit.save(tmp_path / "fit.nc")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_other_files_are_refused_by_name(tmp_path):
+    (tmp_path / "text.nc").write_text("item,dif")
+    xr.Dataset({"x": 1}).to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
+    xr.Dataset(attrs={"itemfair_format": 99}).to_netcdf(tmp_path / "later.nc", engine="h5netcdf")
+    causes = {"none": "no file", "text": "not a saved fit", "other": "not written by", "later": "Upgrade"}
+    for name, cause in causes.items():
+        with pytest.raises(fair.InputError, match=cause):
+            fair.load(tmp_path / f"{name}.nc")
+
+
+def test_a_file_of_format_1_opens():
+    """Saved by the first release, and never to be regenerated: ordinal items, one of which a group never saw."""
+    folder = Path(__file__).parents[1] / "reference"
+    table = fair.load(folder / "fit_format_1.nc").dif(anchor="mean")
+    expected = pd.read_csv(folder / "fit_format_1.csv")
+    pd.testing.assert_frame_equal(table[list(expected)], expected)

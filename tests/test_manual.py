@@ -1,0 +1,42 @@
+"""The code in the manual and the notebooks runs as written."""
+
+import re
+import shlex
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from itemfair.cli import main
+
+ROOT = Path(__file__).parents[1]
+BLOCKS = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCKS.search(page.read_text())], ids=lambda page: page.name
+)
+def test_page_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__manual__"}
+    for language, code in BLOCKS.findall(page.read_text()):
+        if language == "python":
+            exec(compile(code, str(page), "exec"), names)
+        else:
+            for command in re.findall(r"^\$ itemfair (.*)", code.replace("\\\n", " "), re.MULTILINE):
+                assert main(shlex.split(command, comments=True)) == 0, command
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.ipynb")), ids=lambda path: path.stem)
+def test_notebook_shows_its_output_and_still_runs(path, tmp_path):
+    notebook = nbformat.read(path, as_version=4)
+    assert any(cell.get("outputs") for cell in notebook.cells)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
