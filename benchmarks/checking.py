@@ -3,6 +3,7 @@
 import sys
 import time
 import tracemalloc
+import warnings
 
 import pandas as pd
 
@@ -40,7 +41,9 @@ def alarms() -> None:
         rows = []
         for seed in range(REPLICATIONS):
             data = fair.simulate_dif(1000, 12, dif={0: 0.4}, impact=-0.5, seed=seed, **options)
-            check = fair.DIFModel(data, **GROUPS).fit(seed=seed, anchor="mean", progress=False).posterior_predictive()
+            with warnings.catch_warnings(action="ignore", category=fair.ConvergenceWarning):  # 200 draws are used
+                fit = fair.DIFModel(data, **GROUPS).fit(seed=seed, chains=2, draws=200, anchor="mean", progress=False)
+            check = fit.posterior_predictive(seed=seed)
             rows.append({table: getattr(check, table)["flagged"].any() for table in ("groups", "items", "pairs")})
         print(name, pd.DataFrame(rows).mean().to_dict(), flush=True)
 
