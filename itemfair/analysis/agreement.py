@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 
-from itemfair.aidif import estimate_robust_scale
+from itemfair.aidif import Calibration, estimate_robust_scale
 from itemfair.audit import calibrate
 from itemfair.data.groups import Grouped
 from itemfair.data.responses import Responses
 from itemfair.diagnostics.anchors import Anchor
 from itemfair.diagnostics.classical import logistic_dif, mantel_haenszel
-from itemfair.diagnostics.score_gaps import item_flags
+from itemfair.diagnostics.score_gaps import CROSSING, item_flags
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.multiplicity import p_adjust
 from itemfair.report.agreement import METHODS
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
 # The other methods see at most about this many answers in all. Larger groups are sampled.
 _MOST_CELLS = 3_000_000
 _FEWEST_SAMPLED = 2_500
-_MOST_PARAMETERS = 1_000  # a calibration's time grows with the cube of their number
+_MOST_PARAMETERS = 2_000  # robust scaling holds several square matrices of twice this side
+_PART_PARAMETERS = 90
 
 
 def agreement(
@@ -63,7 +65,7 @@ def agreement(
         if name == "mantel_haenszel":
             table["ets_class"] = found["ets_class"].astype("str")
         both = (table[name] & table["bayesian"]).fillna(False).astype(bool)
-        directed = (found["favours"] != "depends on ability") & ~own["slope"]
+        directed = (found["favours"] != CROSSING) & ~own["slope"]
         opposed = both & directed & (found["favours"] != own["favours"])
         agreeing += (both & ~opposed).to_numpy()
         note = found["note"].fillna("").mask(opposed, "flags it in the opposite direction")
@@ -105,13 +107,8 @@ def _attempt(method: Callable[..., pd.DataFrame], pair: Responses, grouped: Grou
 def _robust_scaling(data: Responses, *, group: str, reference: str, alpha: float, ordinal: str) -> pd.DataFrame:
     if data.n_categories.sum() > _MOST_PARAMETERS:
         raise InputError(f"it is left out past {_MOST_PARAMETERS:,} item parameters")
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        calibration = calibrate(data, group=group, reference=reference, ordinal=ordinal)
-    slopes = pd.DataFrame({key: errors["a1"] for key, errors in calibration.se.items()})
-    usable = list(slopes.dropna().index)
-    if not usable:
-        raise InputError("the separate calibrations of the groups did not converge")
-    scale = estimate_robust_scale(calibration.select(usable), alpha=alpha)
+    calibration = _calibration(data, group, reference, ordinal)
+    scale = estimate_robust_scale(calibration, alpha=alpha)
     if not scale.converged:
         raise InputError("its estimate did not settle")
     # An ordinal item has a test for each threshold: take the strongest, with Bonferroni's correction.
@@ -124,3 +121,26 @@ def _robust_scaling(data: Responses, *, group: str, reference: str, alpha: float
     table["favours"] = (best["delta"] > 0).map({True: focal, False: reference})
     table["note"] = np.where(table["p_adj"].isna(), "the item could not be calibrated in both groups", "")
     return table.reset_index()
+
+
+def _calibration(data: Responses, group: str, reference: str, ordinal: str) -> Calibration:
+    """The items that both groups can be calibrated on.
+
+    A long test is calibrated in parts, as the time grows with the square of its length. Every part has the same
+    scale of ability. Leaving out the covariance between parts makes the item tests a little cautious.
+    """
+    answered = (data.scores >= 0).mean(axis=0) @ data.n_categories
+    parts = []
+    for items in np.array_split(np.arange(len(data.items)), max(round(answered / _PART_PARAMETERS), 1)):
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            part = calibrate(data.select(items=items), group=group, reference=reference, ordinal=ordinal)
+        if usable := list(pd.DataFrame({key: errors["a1"] for key, errors in part.se.items()}).dropna().index):
+            parts.append(part.select(usable))
+    if not parts:
+        raise InputError("the separate calibrations of the groups did not converge")
+    return Calibration(
+        est={key: pd.concat([part.est[key] for part in parts]) for key in parts[0].est},
+        var_cov={key: block_diag(*(part.var_cov[key] for part in parts)) for key in parts[0].est},
+        groups=parts[0].groups,
+        gpcm=tuple(item for part in parts for item in part.gpcm),
+    )

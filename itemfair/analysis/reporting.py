@@ -142,7 +142,7 @@ def _findings(fit: "Fit", dif: DIFSections | None, anchor: Anchor | None, ci_pro
     posterior, grouped = fit.posterior, fit.spec.grouped
     blocks: list[Block] = []
     if not fit.convergence().ok:
-        blocks.append(Text(f"{model.NOT_CONVERGED} Run it again before deciding anything.", "caution"))
+        blocks.append(Text(f"{model.NOT_CONVERGED} The section on the computation says what to change.", "caution"))
     if dif:
         return blocks + dif.findings()
     if fit.spec.settings.features:

@@ -13,7 +13,7 @@ _MOST_LISTED = 10
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScoringAudit:
-    """The result of `audit_scoring`. It holds nothing about any one person.
+    """The result of `audit_scoring`. It holds no ids and no scores of individuals.
 
     Effects are in score points, and positive ones favour the focal group. Where there is no test, `flagged` is <NA>
     and `note` gives the reason. `favours` names a group in flagged rows, and is "" in the others.
@@ -118,11 +118,11 @@ class ScoringAudit:
     def _interval(self, low: float, high: float) -> str:
         return f"({100 * (1 - self.settings['alpha']):g}% interval {low:.3f} to {high:.3f})"
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write the audit as one self-contained HTML page."""
+    def report(self, path: str | os.PathLike[str], *, title: str | None = None, command: str | None = None) -> None:
+        """Write the audit as one self-contained HTML page. `command` is the command line that reproduces it."""
         from itemfair.report.audit import write_audit_report
 
-        write_audit_report(self, path)
+        write_audit_report(self, path, title=title, command=command)
 
     def _repr_html_(self) -> str:
         from itemfair.report.audit import audit_html

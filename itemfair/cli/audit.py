@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from itemfair.cli.inputs import InputOptions
+from itemfair.cli.outputs import command_line
 from itemfair.errors import InputError
 
 if TYPE_CHECKING:
     from itemfair.data.responses import Responses
 
+_Several = Parameter(consume_multiple=True, negative=())
 _TABLES = ("items", "overall", "dif_human", "dif_ai", "ai_effect", "agreement")
 
 
@@ -20,17 +22,17 @@ def audit(
     ai_file: Path | None = None,
     /,
     *,
-    group: Annotated[list[str], Parameter(negative=())],
-    reference: str | None = None,
+    group: Annotated[list[str], _Several],
+    reference: Annotated[list[str] | None, _Several] = None,
     human_score: str | None = None,
     ai_score: str | None = None,
-    ai_items: Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())] = None,
+    ai_items: Annotated[list[str] | None, _Several] = None,
     design: Literal["paired", "partial", "independent"] | None = None,
     ordinal: Literal["graded", "gpcm"] = "graded",
     adjust: str = "BH",
     alpha: float = 0.05,
     out: Path = Path("audit"),
-    options: InputOptions | None = None,
+    reading: InputOptions = InputOptions(),
 ) -> None:
     """Test whether an AI scorer is biased against a group, compared with human scores.
 
@@ -43,9 +45,9 @@ def audit(
     ai_file
         The AI scores, laid out like the human scores.
     group
-        The column that holds the groups. Repeat it to cross columns.
+        The column that holds the groups. Several columns are crossed.
     reference
-        The group with which the others are compared.
+        The group with which the others are compared. For crossed groups, a label for each column.
     human_score
         In a long file, the column of human scores.
     ai_score
@@ -74,12 +76,12 @@ def audit(
     for path in (path for path in written if path.resolve() in inputs):
         raise InputError(f"The results would overwrite the scores in {path}. Choose another folder with --out.")
 
-    human, ai = _read(file, ai_file, human_score, ai_score, ai_items, options or InputOptions())
+    human, ai = _read(file, ai_file, human_score, ai_score, ai_items, reading)
     data = match(human, ai, group, reference, design)
     print(*data.read, "", sep="\n", flush=True)
     result = audit_matched(data, ordinal=ordinal, adjust=adjust, alpha=alpha)
     print(*result.findings(), sep="\n")
-    result.report(written[-1])
+    result.report(written[-1], command=command_line())
     for name, path in zip(_TABLES, written, strict=False):
         write_table(getattr(result, name), path)
     print(f"\nWrote {written[-1]} and {len(_TABLES)} tables beside it.")

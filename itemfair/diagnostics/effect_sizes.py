@@ -6,10 +6,11 @@ import pandas as pd
 from itemfair.diagnostics.anchors import Anchor
 from itemfair.diagnostics.intervals import summarise
 from itemfair.diagnostics.posterior import Posterior
-from itemfair.diagnostics.score_gaps import ScoreGaps, score_gaps
+from itemfair.diagnostics.score_gaps import CROSSING, ScoreGaps, score_gaps
 
 # The customary cut-offs of standardised P-DIF, as shares of an item's range.
 NEGLIGIBLE, LARGE = 0.05, 0.10
+_ONE_WAY = 0.9  # curves that cross still favour one group if this much of the gap is left after cancelling
 
 REVIEW = "review"
 SLIGHT = "flagged but negligible"
@@ -68,5 +69,15 @@ def effect_table(gaps: ScoreGaps) -> pd.DataFrame:
         FAIR: negligible,
     }
     verdict = np.select(list(rules.values()), list(rules), UNKNOWN)
-    parts = [flags[["item", "focal"]], table.mask(untested, axis=0), flags[["flagged", "favours"]]]
-    return pd.concat(parts, axis=1).assign(verdict=verdict, note=flags["note"])
+    table = pd.concat([flags[["item", "focal"]], table.mask(untested, axis=0), flags["flagged"]], axis=1)
+    return table.assign(favours=_favours(table, flags, spec.grouped.reference), verdict=verdict, note=flags["note"])
+
+
+def _favours(table: pd.DataFrame, flags: pd.DataFrame, reference: str) -> pd.Series:
+    """Where slopes differ, a shift holds at one ability only, so the gap over the whole focal group decides."""
+    ahead = table["focal"].where(table["points"] > 0, reference)
+    one_way = (table["lower"] * table["upper"] > 0) & (
+        table["points"].abs() > _ONE_WAY * table["size"] * table["range"]
+    )
+    agreed = one_way | (flags["favours"] == ahead)
+    return flags["favours"].mask(flags["flagged"].fillna(False), ahead.where(agreed, CROSSING))

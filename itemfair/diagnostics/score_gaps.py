@@ -11,6 +11,8 @@ from itemfair.diagnostics.curves import Curves
 from itemfair.diagnostics.dif_tables import shift_table, slope_table
 from itemfair.diagnostics.posterior import Posterior
 
+CROSSING = "depends on ability"  # whom an item favours if its slopes differ
+
 _SPACING = 0.25  # in SDs: sums of normal densities and item curves are then good to about 1e-4
 _MOST_NODES = 64
 # Thinning can put a flagged item's interval just across zero, so only very large models are thinned.
@@ -57,7 +59,7 @@ def item_flags(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr:
         table["borderline"] = (table["borderline"] | slopes["borderline"]) & ~firm
         table["flagged"] |= slopes["flagged"]
         table["slope"] = slopes["flagged"].fillna(False).astype(bool)
-        table["favours"] = table["favours"].mask(table["slope"], "depends on ability")
+        table["favours"] = table["favours"].mask(table["slope"], CROSSING)
     return table
 
 

@@ -51,24 +51,24 @@ class WholeTest:
     def sentences(self, focal: str) -> list[str]:
         """One focal group's gap on average, at the cut, and without the flagged items."""
         whole, cleaned = (row for _, row in self.overall[self.overall["focal"] == focal].iterrows())
-        lines = [f"Over the whole test, {self._gap(whole)}."]
+        lines = [f"On the total score, at equal ability, {self._gap(whole)}."]
         if self.at_cut is not None:
             row = self.at_cut[self.at_cut["focal"] == focal].iloc[0]
             lines.append(f"At the cut score of {row['cut']:g}, {row['note'] or self._gap(row)}.")
         if self.dropped and cleaned["n_items"]:
-            lines.append(
-                f"Without the {count(len(self.dropped), 'flagged item')} the average gap would be {cleaned['gap']:+.2f} "
-                f"points ({cleaned['lower']:+.2f} to {cleaned['upper']:+.2f}), in place of {whole['gap']:+.2f}."
-            )
+            lines.append(f"Without the {count(len(self.dropped), 'flagged item')}, {self._gap(cleaned)}.")
         return lines
 
     def _gap(self, row: pd.Series) -> str:
-        sign, side = (1, "more") if row["gap"] >= 0 else (-1, "less")
-        low, high = sorted([sign * row["lower"], sign * row["upper"]])
+        if row["lower"] <= 0 <= row["upper"]:
+            return (
+                f"there is no clear gap: {row['gap']:+z.2f} points for group {row['focal']} "
+                f"({100 * self.ci_prob:g}% interval {row['lower']:+z.2f} to {row['upper']:+z.2f})"
+            )
+        low, high = sorted([abs(row["lower"]), abs(row["upper"])])
         return (
-            f"people in group {row['focal']} can expect {abs(row['gap']):.2f} points {side} than equally able people in "
-            f"group {self.reference} ({100 * self.ci_prob:g}% interval {low:.2f} to {high:.2f})"
-            f"{', which cannot be told from no gap' if low <= 0 else ''}"
+            f"group {row['focal']} gets {abs(row['gap']):.2f} points {'more' if row['gap'] > 0 else 'less'} "
+            f"than group {self.reference} ({100 * self.ci_prob:g}% interval {low:.2f} to {high:.2f})"
         )
 
     def __repr__(self) -> str:
@@ -132,7 +132,7 @@ def total_effect(gaps: ScoreGaps, cut: float | None, converged: bool) -> WholeTe
 
 
 def _weights_at(cut: float, totals: NDArray) -> tuple[NDArray, float]:
-    """Weights (draw, ability) that interpolate to where each draw's total first reaches the cut, and how often it does."""
+    """Weights (draw, ability) that interpolate to where a draw's total first reaches the cut, and how often it does."""
     rising, nodes = np.maximum.accumulate(totals, axis=1), np.arange(totals.shape[1])
     position = np.array([np.interp(cut, each, nodes) for each in rising])
     reached = (rising[:, 0] <= cut) & (cut <= rising[:, -1])

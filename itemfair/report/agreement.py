@@ -19,8 +19,7 @@ def agreement_section(table: pd.DataFrame, grouped: Grouped, ci_prob: float) -> 
     unit = "item" if len(grouped.focal) == 1 else "comparison"
     blocks: list[Block] = [
         "Three other methods looked at the same answers, each with its own assumptions. A flag that several methods "
-        "share is harder to put down to chance. They are stricter than this analysis, so in a small sample they often "
-        "flag fewer items.",
+        "share is harder to put down to chance. One that a single method raises deserves more doubt.",
         " ".join(_anchor_sentence(tested, name, unit) for name in _ANCHORS if name in others)
         or "The flags are the same under the robust anchor and the mean anchor.",
     ]
@@ -52,11 +51,11 @@ def agreement_section(table: pd.DataFrame, grouped: Grouped, ci_prob: float) -> 
     gloss = {
         "Mantel-Haenszel": f"Compares people with the same total score. A flag needs {rule}, and an effect that is "
         "not negligible.",
-        "Logistic regression": "Predicts each answer from the total score and the group. Its flags follow the same rule.",
+        "Logistic regression": "Predicts each answer from the total score and the group, and flags by that rule.",
         "Robust scaling": "Fits each group separately and looks for items out of line with the rest. A flag needs the "
         "same p-value, at any size.",
-        "ETS class": "The customary grade of the Mantel-Haenszel effect: A is negligible or uncertain, B moderate and C "
-        "large, doubled for rating scales. Plus favours the focal group.",
+        "ETS class": "The customary grade of the Mantel-Haenszel effect: A is negligible or uncertain, B moderate and "
+        "C large, doubled for rating scales. Plus favours the focal group.",
     }
     return Section("Do other methods agree?", [*blocks, Facts(gloss)], "Other methods")
 
@@ -64,7 +63,8 @@ def agreement_section(table: pd.DataFrame, grouped: Grouped, ci_prob: float) -> 
 def _anchor_sentence(table: pd.DataFrame, name: str, unit: str) -> str:
     gained, lost = (table[name] & ~table["bayesian"]).sum(), (table["bayesian"] & ~table[name]).sum()
     gloss = "takes the average item to be fair" if name == "mean_anchor" else "takes most items to be fair"
+    gaining = count(int(gained), unit) if gained else f"no {unit}"
     return (
-        f"With the {_ANCHORS[name].lower()}, which {gloss}, {count(int(gained), unit)} would gain a flag "
-        f"and {lost} would lose one."
+        f"With the {_ANCHORS[name].lower()}, which {gloss}, {gaining} would gain a flag "
+        f"and {lost or 'none'} would lose one."
     )

@@ -11,7 +11,7 @@ import pandas as pd
 from itemfair.data.names import count
 from itemfair.report.page import Block, Bullets, Column, Facts, Section, Table, Text, fragment, write_page
 from itemfair.report.privacy import FEWEST, without_folders
-from itemfair.report.wording import estimate, flag_column, flagged_rows, keys, names, sentence, verb
+from itemfair.report.wording import estimate, flag_column, flagged_rows, keys, names, sentence, true_minus, verb
 
 _CAVEAT = (
     "A flag is grounds for review, not proof of bias. The audit compares the AI with human scorers, so it cannot see a "
@@ -41,7 +41,8 @@ def write_audit_report(
     sections += [_data(audit), _settings(audit, command)]
     subtitle = (
         f"{count(audit.items['item'].nunique(), 'AI-scored item')}. By {audit.settings['group']}: "
-        f"{names(audit.overall['focal'])} compared with the reference group, {audit.reference}. {_DESIGNS[audit.design]}"
+        f"{names(audit.overall['focal'])} compared with the reference group, {audit.reference}. "
+        f"{_DESIGNS[audit.design]}"
     )
     write_page(path, title or "Audit of an AI scorer", sections, subtitle=subtitle)
 
@@ -57,7 +58,9 @@ def _findings(audit: Any) -> Section:
     if len(flagged_rows(audit.overall)):
         lead += ", and in the total score" if n else ", but it is in the total score"
     lead = lead + "." if n_tested else "No item could be tested, so this audit says nothing about fairness."
-    return Section("Findings", [Text(lead, "lead"), Bullets(audit.findings()), Text(_CAVEAT, "aside")])
+    return Section(
+        "Findings", [Text(lead, "lead"), Bullets([*map(true_minus, audit.findings())]), Text(_CAVEAT, "aside")]
+    )
 
 
 def _forest(audit: Any) -> list[Section]:
@@ -88,9 +91,9 @@ def _items(audit: Any) -> Section:
     table = audit.items.assign(size=audit.items["bias"].abs()).sort_values(["flagged", "size"], ascending=False)
     columns = [*keys(audit.overall["focal"]), *_test_columns(audit), Column("method", "Method"), Column("note", "Note")]
     caption = (
-        "Positive bias favours the focal group. p is how often an even-handed scorer would show so large a difference by "
-        "chance, and the adjusted p allows for the number of tests. The paired method compares two scores of the same "
-        "answers. The linked method measures the change in an item's DIF against the other items."
+        "Positive bias favours the focal group. p is how often an even-handed scorer would show so large a difference "
+        "by chance, and the adjusted p allows for the number of tests. The paired method compares two scores of the "
+        "same answers. The linked method measures the change in an item's DIF against the other items."
     )
     return Section("Scoring bias on each item", [Table(table, columns, caption)], "Item table")
 

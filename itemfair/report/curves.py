@@ -102,7 +102,10 @@ def whole_test_plots(test: WholeTest, focal: Sequence[str], span: tuple[float, f
                 ax = panel(figure, place * width / across + 0.7, 0.3, width / across - 0.85, 2.0)
                 for which, (colour, dashes) in looks.items():
                     rows = curve[(curve["focal"] == name) & (curve["test"] == which)]
-                    ax.fill_between(rows["ability"], rows["lower"], rows["upper"], color=colour, alpha=0.13, lw=0)
+                    if which == WHOLE:
+                        ax.fill_between(rows["ability"], rows["lower"], rows["upper"], color=colour, alpha=0.13, lw=0)
+                    else:
+                        ax.plot(rows["ability"], rows[["lower", "upper"]].to_numpy(), dashes, color=colour, lw=0.5)
                     ax.plot(rows["ability"], rows["gap"], dashes, color=colour, label=which.capitalize())
                 if test.at_cut is not None and test.at_cut["ability"].notna().all():
                     ax.axvline(test.at_cut["ability"].iloc[0], color=GREY, ls=":", label="Cut score")

@@ -16,12 +16,12 @@ from itemfair.report.agreement import agreement_section
 from itemfair.report.model import impact_rows
 from itemfair.report.page import Block, Bullets, Card, Column, Facts, Section, Table, Text
 from itemfair.report.privacy import shown_groups, small_cells, withhold
-from itemfair.report.wording import decimals, estimate, flag_column, flagged_rows, keys, names, sentence
+from itemfair.report.wording import decimals, estimate, flagged_rows, keys, names, sentence, true_minus
 
 REVIEW_NOT_PROOF = (
-    "A flag is grounds for review, not proof of bias. It means that people of equal ability score differently on an "
-    "item depending on their group, which is called differential item functioning (DIF). Only a reading of the item "
-    "can show whether the cause is unfair, or is part of what the test is meant to measure."
+    "A flag is grounds for review, not proof of bias. It means that people of equal ability seem to score "
+    "differently on an item depending on their group, which is called differential item functioning (DIF). Only a "
+    "reading of the item can show whether the cause is unfair, or is part of what the test is meant to measure."
 )
 _MOST_PLOTS = 150
 _TONES = dict.fromkeys(verdicts.VERDICTS, "quiet") | {verdicts.REVIEW: "alert", verdicts.FAIR: "good"}
@@ -43,8 +43,7 @@ class DIFSections:
     @cached_property
     def effects(self) -> pd.DataFrame:
         """The effect table with each row's shift, and a link to its card."""
-        shifts = self.gaps.flags[["dif", "lower", "upper", "borderline"]]
-        table = effect_table(self.gaps).join(shifts.rename(columns={"lower": "dif_lower", "upper": "dif_upper"}))
+        table = effect_table(self.gaps).join(self.gaps.flags[["dif", "borderline"]])
         table = withhold(table, self.withheld).fillna({"verdict": verdicts.UNTESTED})
         cards = {item: f"#item-{number}" for number, item in enumerate(flagged_rows(table)["item"].unique(), 1)}
         return table.assign(card=table["item"].map(cards))
@@ -62,21 +61,29 @@ class DIFSections:
         posterior, ci_prob, effects = self.gaps.posterior, self.gaps.ci_prob, self.effects
         grouped, impact = posterior.spec.grouped, impact_rows(posterior, self.gaps.anchor, ci_prob)
         blocks: list[Block] = [Text(findings.headline(effects), "lead")]
-        blocks += [Text(doubt, "caution") for doubt in posterior.anchored(self.gaps.anchor).doubts.values()]
-        general = []
-        if len(flagged_rows(effects)):
+        doubts = posterior.anchored(self.gaps.anchor).doubts
+        blocks += [Text(doubt, "caution") for doubt in doubts.values()]
+        checks, settled = [], len(doubts) < len(grouped.focal)
+        if settled and len(flagged_rows(effects)):
             tests_each = 2 if posterior.spec.settings.dif == "nonuniform" else 1
-            support = [] if self.agreement is None else [findings.support_finding(self._agreement)]
-            general.append(" ".join([findings.chance_finding(effects, ci_prob, self.fdr, tests_each), *support]))
+            checks.append(findings.chance_finding(effects, ci_prob, self.fdr, tests_each))
+        if settled and self.agreement is not None and effects["flagged"].count():
+            checks.append(findings.support_finding(self._agreement))
+        general = [" ".join(checks)] if checks else []
         for focal, own in effects.groupby("focal", sort=False):
             lines = list(findings.item_findings(own, grouped.reference))
             if len(grouped.focal) > 1:
                 blocks.append(Text(f"{focal} against {grouped.reference}", "heading"))
             else:
                 lines, general = lines + general, []
-            for _, row in impact[impact["focal"] == focal].iterrows():
+            if focal in doubts:
+                lines.append("The gap in the total score and the difference in ability depend on that choice too.")
+            for _, row in impact[(impact["focal"] == focal) & (focal not in doubts)].iterrows():
                 if self.gaps.anchor != "mean":
-                    lines.append(" ".join(self._whole_test.sentences(str(focal))))
+                    total = self._whole_test.sentences(str(focal))
+                    # What dropping the flagged items does is news only if there is a gap to mend.
+                    total = total if self._clear_gap(str(focal)) else total[: 1 + (self.cut is not None)]
+                    lines.append(true_minus(" ".join(total)))
                 lines.append(findings.impact_finding(row, grouped.reference, ci_prob))
             blocks.append(Bullets(lines))
         if self.gaps.anchor == "mean":
@@ -86,6 +93,10 @@ class DIFSections:
             )
         return [*blocks, *general, Text(REVIEW_NOT_PROOF, "aside")]
 
+    def _clear_gap(self, focal: str) -> bool:
+        rows = pd.concat([self._whole_test.overall, self._whole_test.at_cut])
+        return bool(((rows["focal"] == focal) & (rows["lower"] * rows["upper"] > 0)).any())
+
     def forest(self) -> Section:
         from itemfair.report.forest import forest_plots
 
@@ -94,9 +105,9 @@ class DIFSections:
         ).rename(columns={"points": "share"})
         guide = (
             "Each dot is the gap in score between people of equal ability, and its line is the "
-            f"{100 * self.gaps.ci_prob:g}% interval, the range in which the true gap probably lies. On an item worth one "
-            "point, a gap of 0.10 means ten more people in a hundred get the point. A line that crosses zero raises no "
-            "flag, and a line within the shaded band is too small to matter."
+            f"{100 * self.gaps.ci_prob:g}% interval, the range in which the true gap probably lies. On an item worth "
+            "one point, a gap of 0.10 means ten more people in a hundred get the point. A line that crosses zero "
+            "raises no flag, and a line within the shaded band is too small to matter."
         )
         if self.gaps.posterior.spec.settings.dif == "nonuniform":
             guide += " An item is also flagged if its slope differs, even when its average gap is near zero."
@@ -120,18 +131,22 @@ class DIFSections:
             Column("verdict", "Verdict", words={each: each for each in verdicts.VERDICTS}, tones=_TONES),
             Column("favours", "Favours"),
             estimate("points", "Gap in points", ci_prob, places),
-            *(Column(f"p_{size}", size.capitalize(), "chance") for size in ("negligible", "moderate", "large")),
-            estimate("dif", "Shift", ci_prob, prefix="dif_"),
+            *[Column("range", "Out of", ".0f")] * bool(table["range"].max() > 1),
+            *(Column(f"p_{size}", f"Chance {size}", "chance") for size in ("negligible", "moderate", "large")),
+            Column("dif", "Shift", "+.2f"),
             Column("note", "Note"),
         ]
         caption = (
-            f"A positive gap favours {focal}. Negligible, moderate and large are the chances that the gap is under "
-            f"{NEGLIGIBLE:.0%} of the item's points, between, and over {LARGE:.0%}: the customary cut-offs of "
-            "standardised P-DIF, applied to the size of the model's gap averaged over the focal group. Shown to be fair "
-            f"means no flag and at least a {100 * ci_prob:g}% chance of negligible. The shift is the model's own measure, "
-            f"in {spec.settings.link}s, and is positive when the item is harder for {focal}. Borderline means that "
+            f"A positive gap favours {focal}. A gap is negligible under {NEGLIGIBLE:.0%} of the item's points and "
+            f"large over {LARGE:.0%}: the customary cut-offs of standardised P-DIF, applied to the size of the "
+            "model's gap averaged over the focal group. Shown to be fair means no flag and at least a "
+            f"{100 * ci_prob:g}% chance that the gap is negligible. Without a flag, a chance of a large gap reflects "
+            "a lack of data and is no finding against the item. The shift is the model's own measure, in "
+            f"{spec.settings.link}s, and is positive when the item is harder for {focal}. Borderline means that "
             "another run could change the flag."
         )
+        if spec.settings.dif == "nonuniform":
+            caption += " Where the groups' curves cross, the gap in points cancels, but the chances count both sides."
         ordered = table.sort_values(["order", "size"], ascending=[True, False], kind="stable")
         return Section("The verdict on each item", [Table(ordered, columns, caption)], "Item table")
 
@@ -150,9 +165,9 @@ class DIFSections:
         groups = {j: [0, *sorted(map(grouped.labels.index, by_item[j]["focal"]))] for j in list(by_item)[:_MOST_PLOTS]}
         plots = ItemPlots(Curves(posterior, self.gaps.anchor), groups, ci_prob).plots()
         guide = (
-            "Largest effect first. Lines are the scores that the model expects at each ability, and on a fair item they "
-            f"would coincide. Dots are the groups' observed averages in bands of ability, each from at least {BAND_ANSWERS} "
-            "answers."
+            "Largest effect first. Lines are the scores that the model expects at each ability, shaded by their "
+            "intervals. On a fair item they would coincide. Dots are the groups' observed averages in bands of "
+            f"ability, each from at least {BAND_ANSWERS} answers."
         )
         blocks: list[Block] = [guide + f" The first {_MOST_PLOTS} items have a plot." * (len(by_item) > _MOST_PLOTS)]
         for j, rows in by_item.items():
@@ -180,10 +195,8 @@ class DIFSections:
                 *keys(grouped.focal),
                 Column("steeper_for", "Steeper for"),
                 estimate("slope_dif", "Log ratio of slopes", ci_prob),
-                flag_column("shifted", "Shift too"),
             ]
-            shifted = (self.effects["dif_lower"] > 0) | (self.effects["dif_upper"] < 0)
-            blocks.append(Table(flagged.assign(shifted=shifted), columns))
+            blocks.append(Table(flagged, columns))
         return Section("Differences in slope", blocks, "Slopes")
 
     def whole_test(self) -> Section:
@@ -192,8 +205,8 @@ class DIFSections:
         test, ci_prob = self._whole_test, self.gaps.ci_prob
         shown = shown_groups(self.gaps.posterior.spec.grouped)
         blocks: list[Block] = [
-            "Items that lean opposite ways cancel, and small effects that lean one way add up. This is the gap in total "
-            "score between people of equal ability. A positive gap favours the focal group.",
+            "Items that lean opposite ways cancel, and small effects that lean one way add up. This is the gap in "
+            "total score between people of equal ability. A positive gap favours the focal group.",
             *(Text(note, "caution") for note in test.notes[:1] if self.gaps.anchor == "mean"),
         ]
         table = test.overall.assign(test=test.overall["test"].str.capitalize())

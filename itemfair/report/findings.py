@@ -6,6 +6,8 @@ import pandas as pd
 
 from itemfair.data.names import count
 from itemfair.diagnostics import effect_sizes as verdicts
+from itemfair.diagnostics.score_gaps import CROSSING
+from itemfair.report.agreement import METHODS
 from itemfair.report.page import number
 from itemfair.report.wording import decimals, flagged_rows, interval, names, verb
 
@@ -38,11 +40,11 @@ def item_findings(effects: pd.DataFrame, reference: str) -> Iterator[str]:
     """One focal group's items, in counts that add up."""
     flagged = flagged_rows(effects).sort_values("size", ascending=False)
     review = flagged[flagged["verdict"] == verdicts.REVIEW]
-    for side in (reference, effects["focal"].iloc[0], "depends on ability"):
+    for side in (reference, effects["focal"].iloc[0], CROSSING):
         if n := len(items := review.loc[review["favours"] == side, "item"]):
             claim = (
                 f"{verb(n, 'has', 'have')} a gap between the groups that changes with ability"
-                if side == "depends on ability"
+                if side == CROSSING
                 else f"{verb(n, 'favours', 'favour')} group {side} among people of equal ability"
             )
             yield f"{count(n, 'item')} {claim}: {names(items)}."
@@ -71,11 +73,15 @@ def chance_finding(effects: pd.DataFrame, ci_prob: float, fdr: float | None, tes
 
 
 def support_finding(agreement: pd.DataFrame) -> str:
-    flagged = agreement[agreement["bayesian"].fillna(False)]
-    if not flagged["n_run"].any():
-        return "No other method could be run to check the flags."
-    n = int((flagged["n_agreeing"] > 0).sum())
-    return f"Another method confirms {n or 'none'} of the {count(len(flagged), 'flag')}."
+    """What the other methods make of the flags, and of the rest."""
+    flagged, rest = agreement[agreement["bayesian"].fillna(False)], agreement[~agreement["bayesian"].fillna(True)]
+    if not agreement["n_run"].any():
+        return "No other method could be run as a check."
+    n, more = int((flagged["n_agreeing"] > 0).sum()), int(rest[list(METHODS)].any(axis=1).sum())
+    if flagged.empty:
+        return f"Other methods raise {count(more, 'flag') if more else 'no flag either'}."
+    shared = f"Other methods share {n or 'none'} of the {count(len(flagged), 'flag')}"
+    return f"{shared}, and raise {more} of their own." if more else f"{shared}."
 
 
 def impact_finding(row: pd.Series, reference: str, ci_prob: float) -> str:
@@ -94,21 +100,22 @@ def card_lines(row: pd.Series, reference: str, ci_prob: float) -> Iterator[str]:
     sign, side = (1, "more") if row["points"] >= 0 else (-1, "less")
     low, high = sorted([sign * row["lower"], sign * row["upper"]])
     opening = f"Favours group {row['favours']}."
-    if row["favours"] == "depends on ability":
-        opening = f"The gap between groups {focal} and {reference} changes with ability, as the slopes differ."
+    if row["favours"] == CROSSING:
+        opening = (
+            f"The gap between groups {focal} and {reference} changes with ability. Whichever way it points, it "
+            f"averages {row['size'] * row['range']:{places}} points."
+        )
     yield (
-        f"{opening} On average, group {focal} scores {abs(row['points']):{places}} points {side} than equally able people "
-        f"in group {reference} ({interval(low, high, ci_prob, places)}), on an item worth "
+        f"{opening} Overall, group {focal} scores {abs(row['points']):{places}} points {side} than equally "
+        f"able people in group {reference} ({interval(low, high, ci_prob, places)}), on an item worth "
         f"{count(int(row['range']), 'point')}."
     )
     chances = ", ".join(f"{size} {number(row[column], 'chance')}" for column, size in _SIZES.items())
-    support = (
-        f"Also flagged by {int(row['n_agreeing']) or 'none'} of {count(int(row['n_run']), 'other method')}."
-        if row["n_run"]
-        else "No other method could test it."
-    )
+    support = f"Also flagged by {int(row['n_agreeing'])} of {count(int(row['n_run']), 'other method')}."
+    if not row["n_agreeing"]:
+        support = "No other method flags it." if row["n_run"] else "No other method could test it."
     cautions = {
         " The flag is borderline: another run could change it.": row["borderline"],
         " The anchor is in doubt, so this item may be a fair one.": row["verdict"] == verdicts.DOUBTFUL,
     }
-    yield f"Chance that the effect is {chances}. {support}{''.join(text for text, due in cautions.items() if due)}"
+    yield f"Chance of each size of effect: {chances}. {support}{''.join(text for text, due in cautions.items() if due)}"

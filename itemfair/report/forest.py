@@ -84,11 +84,11 @@ class _Plan:
         self.limit = 1.06 * float(np.nanmax(reach))
 
     def figure(self, bands: list[list[pd.DataFrame]]) -> Figure:
-        width = 7.6 if self.across == 1 else 9.4
+        width = 8.0 if self.across == 1 else 9.4
         height = self.rows * (0.3 if self.rows <= 10 else 0.2 if self.rows <= 30 else 0.16) + 0.1
         top = _TOP + 0.22 * self.titled
         pitch, each = top + height + _BOTTOM - 0.2, width / self.across
-        figure = ShownFigure(figsize=(width, pitch * len(bands) + _LEGEND + 0.1))
+        figure = ShownFigure(figsize=(width, pitch * len(bands) + _LEGEND - 0.1 * (self.across == 1)))
         for down, band in enumerate(bands):
             for across, rows in enumerate(band):
                 left = across * each + self.margin

@@ -23,6 +23,7 @@ class Cell(NamedTuple):
     key: Any = ""  # what it sorts by, if not its text
     style: str = ""
     link: str = ""
+    aside: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Column:
         A format for numbers, such as "+.2f" or ".0%". Without one, values are text.
     interval : (str, str), optional
         Two more columns, shown in brackets after the value.
+    aside : str
+        Shown in brackets after the title, such as "95% interval".
     words : mapping, optional
         Text for each value, such as ``{True: "yes", False: "no"}``. The column sorts in this order.
     tones : mapping, optional
@@ -51,6 +54,7 @@ class Column:
     format: str = ""
     _: KW_ONLY
     interval: tuple[str, str] | None = None
+    aside: str = ""
     words: Mapping[Any, str] | None = None
     tones: Mapping[Any, str] | None = None
     link: str | None = None
@@ -61,10 +65,8 @@ class Column:
         if pd.isna(value):
             return Cell(self.absent, "", "absent number" if self.format else "absent")
         if self.format:
-            text = number(value, self.format)
-            if self.interval:
-                text += " ({} to {})".format(*(number(row[end], self.format) for end in self.interval))
-            return Cell(text, f"{value:.8g}", "number")
+            ends = " to ".join(number(row[end], self.format) for end in self.interval or ())
+            return Cell(number(value, self.format), f"{value:.8g}", "number", aside=ends)
         text, key = (self.words[value], list(self.words).index(value)) if self.words else (str(value), "")
         link = row[self.link] if self.link and pd.notna(row[self.link]) else ""
         return Cell(text, key, (self.tones or {}).get(value, "note" if self.name == "note" else ""), link)
@@ -143,7 +145,7 @@ class Section:
 def number(value: float, format: str) -> str:
     """A number with a true minus sign. What rounds to zero has no sign, and no chance rounds to certainty."""
     if format == "chance":
-        return "<1%" if value < 0.005 else ">99%" if value >= 0.995 else f"{value:.0%}"
+        return "<1%" if value <= 0.005 else ">99%" if value >= 0.995 else f"{value:.0%}"
     if format == "p":
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     text = f"{value:{format}}"

@@ -1,7 +1,9 @@
 """Phrases and columns that several pages use."""
 
+import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from itemfair.report.page import Column, number
@@ -21,6 +23,11 @@ def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:].rstrip('.')}."
 
 
+def true_minus(text: str) -> str:
+    """Signed figures in a sentence from elsewhere, with a minus sign at which no line breaks."""
+    return re.sub(r"(?<= )-(?=\d+\.\d)", "\N{MINUS SIGN}", text)
+
+
 def verb(n: int, singular: str, plural: str) -> str:
     return singular if n == 1 else plural
 
@@ -35,12 +42,13 @@ def keys(focal: Sequence[str], link: str | None = None) -> list[Column]:
 
 
 def estimate(name: str, title: str, ci_prob: float, format: str = "+.2f", prefix: str = "") -> Column:
-    return Column(name, f"{title} ({100 * ci_prob:g}% interval)", format, interval=(f"{prefix}lower", f"{prefix}upper"))
+    ends = f"{prefix}lower", f"{prefix}upper"
+    return Column(name, title, format, interval=ends, aside=f"{100 * ci_prob:g}% interval")
 
 
 def flag_column(name: str, title: str, absent: str = "not tested") -> Column:
     return Column(
-        name, title, words={True: "flagged", False: "no"}, tones={True: "alert", False: "quiet"}, absent=absent
+        name, title, words={True: "flagged", False: "not flagged"}, tones={True: "alert", False: "quiet"}, absent=absent
     )
 
 
@@ -50,5 +58,5 @@ def flagged_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 def decimals(errors: pd.Series) -> int:
     """Enough places to show the narrower intervals: two, and more in very large samples."""
-    typical = errors[errors > 1e-6].quantile(0.25)
-    return 2 if not typical < 0.015 else 3 if typical > 0.001 else 4
+    typical = errors[errors > 1e-8].quantile(0.25)
+    return int(np.clip(np.ceil(-np.log10(typical)), 2, 7)) if typical > 0 else 2

@@ -8,7 +8,15 @@ for (const table of document.querySelectorAll("table")) {
   const body = table.tBodies[0];
   const headers = body.rows.length > 3 ? [...table.tHead.rows[0].cells] : [];
   headers.forEach((header, column) => {
-    const button = document.createElement("button");
+    // A real button would vanish from the header that a printed table repeats on each page.
+    const button = document.createElement("div");
+    button.setAttribute("role", "button");
+    button.tabIndex = 0;
+    button.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      button.click();
+    });
     button.append(...header.childNodes);
     header.append(button);
     button.addEventListener("click", () => {
