@@ -43,7 +43,8 @@ class Family:
     groups: int = 2
 
     def declare(self, data: fair.Responses) -> Model:
-        options = {"priors": LOGIT if self.options.get("link") == "logit" else PROBIT} | self.options
+        options = {"priors": LOGIT if self.options.get("link") == "logit" else PROBIT}
+        options |= {"guessing": False, "skew": False} | self.options
         if self.groups == 1:
             return fair.LLTM(data, "kind + length", **options)
         return fair.DIFModel(data, group="group", reference=0, **options)

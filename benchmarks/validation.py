@@ -40,6 +40,7 @@ class Condition:
     data_sets: int = 60
 
 
+VARIED_FLOORS = {"guessing": 0.05 + 0.3 * (np.arange(20) * 7 % 20) / 19}
 FOUR_GROUPS = {"n_people": 4000, "biased": 5, "impact": (-0.5, 0.0, 0.5), "data_sets": 30}
 CONDITIONS = [
     *(
@@ -60,6 +61,9 @@ CONDITIONS = [
     Condition("skewed ability, N 10,000", 10_000, truth={"skew": 1.0}, data_sets=30),
     Condition("guessing 0.2", truth={"guessing": 0.2}),
     Condition("guessing 0.2, N 10,000, impact -1", 10_000, impact=-1.0, truth={"guessing": 0.2}, data_sets=30),
+    Condition("guessing 0.05 to 0.35, N 10,000, impact -1", 10_000, impact=-1.0, truth=VARIED_FLOORS, data_sets=30),
+    Condition("guessing 0.2, N 500, impact -1", 500, impact=-1.0, truth={"guessing": 0.2}),
+    Condition("guessing 0.2 and skew -0.6, N 5,000", 5000, truth={"guessing": 0.2, "skew": -0.6}, data_sets=30),
     Condition("logistic items, N 10,000", 10_000, shift=0.68, truth={"link": "logit"}, data_sets=30),
     Condition("30% missing", truth={"missing": 0.3}),
     Condition("booklets of 10", 4000, truth={"booklet_items": 10}),
@@ -93,7 +97,7 @@ def trial(condition, number):
     flags["scaling"] = _robust_scaling(data)
     if condition.slope_dif:
         flags["slopes"] = fit.slope_dif()["flagged"]
-    outcome = {"condition": condition.name, "number": number}
+    outcome = {"condition": condition.name, "number": number, "detected": bool(fit.spec.settings.detected)}
     for method, flagged in flags.items():
         if flagged is not None:
             flagged = pd.Series(flagged, dtype="boolean").fillna(False).to_numpy(bool).reshape(-1, 20)

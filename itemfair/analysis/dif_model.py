@@ -9,16 +9,16 @@ from itemfair.data.groups import split_groups
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
 from itemfair.models.priors import Priors
-from itemfair.models.settings import DIFKind, Link, Ordinal, Settings, Slopes, default_link
+from itemfair.models.settings import DIFKind, Guessing, Link, Ordinal, Settings, Skew, Slopes, default_link
 from itemfair.models.specification import Specification
 
 
 class DIFModel(Model[DIFFit]):
     """Separates unfair items (DIF) from a real difference between groups (impact).
 
-    ``P(score >= k) = F(discrimination * ability + easiness_k - dif)``. Ability is N(0, 1) in the reference group and
-    N(impact, ability_sd) in each focal group. Positive `dif` means harder for the focal group at equal ability. The
-    shifts are sampled summing to zero, and then measured against an anchor of fair items.
+    ``P(score >= k) = F(discrimination * ability + easiness_k - dif)``. Ability has mean 0 and SD 1 in the reference
+    group, and mean `impact` and SD `ability_sd` in each focal group. Positive `dif` means harder for the focal group
+    at equal ability. The shifts are sampled summing to zero, and then measured against an anchor of fair items.
 
     Parameters
     ----------
@@ -34,11 +34,14 @@ class DIFModel(Model[DIFFit]):
     equal_variance : bool
         Fix each focal group's ability SD at 1. If it is not 1, fair items get flagged.
     slopes : {"free", "equal"}
-        Equal slopes give the Rasch model.
+        Equal slopes give the Rasch model, to which "auto" adds nothing.
     ordinal : {"graded", "gpcm"}
         The family for items with more than two categories: graded response or generalised partial credit.
-    guessing : bool or float
-        A floor under the chance of a right answer to a binary item: a fixed value, or True to estimate each item's.
+    guessing : "auto", bool, float or mapping of items to floats
+        A floor under the chance of a right answer to a binary item. "auto" looks for floors, and holds them fixed if the
+        data clearly have them. Numbers are fixed floors, True samples each item's, and False has none.
+    skew : "auto", False, float or mapping of groups to floats
+        The skewness of ability, from -0.9 to 0.9. "auto" looks for it likewise, and False keeps ability normal.
     covariates : str, optional
         A formula in the person covariates, for a latent regression. Impact is then adjusted for them.
     priors : Priors, optional
@@ -57,7 +60,8 @@ class DIFModel(Model[DIFFit]):
         equal_variance: bool = False,
         slopes: Slopes = "free",
         ordinal: Ordinal = "graded",
-        guessing: bool | float = False,
+        guessing: Guessing = "auto",
+        skew: Skew = "auto",
         covariates: str | None = None,
         priors: Priors | None = None,
     ) -> None:
@@ -68,6 +72,7 @@ class DIFModel(Model[DIFFit]):
             slopes=slopes,
             ordinal=ordinal,
             guessing=guessing,
+            skew=skew,
             covariates=covariates,
             priors=priors or Priors(),
         )

@@ -11,7 +11,7 @@ from itemfair.data.responses import Responses
 from itemfair.diagnostics import explanation
 from itemfair.errors import InputError
 from itemfair.models.priors import Priors
-from itemfair.models.settings import Link, Ordinal, Settings, Slopes, default_link
+from itemfair.models.settings import Guessing, Link, Ordinal, Settings, Skew, Slopes, default_link
 from itemfair.models.specification import Specification
 
 
@@ -51,7 +51,7 @@ class LLTM(Model[LLTMFit]):
         Let each item depart from what its features predict. Without it, intervals are too narrow unless the features
         explain everything.
     slopes : {"equal", "free"}
-    link, ordinal, guessing, covariates, priors
+    link, ordinal, guessing, skew, covariates, priors
         As in `DIFModel`.
     """
 
@@ -66,7 +66,8 @@ class LLTM(Model[LLTMFit]):
         slopes: Slopes = "equal",
         link: Link | None = None,
         ordinal: Ordinal = "graded",
-        guessing: bool | float = False,
+        guessing: Guessing = "auto",
+        skew: Skew = "auto",
         covariates: str | None = None,
         priors: Priors | None = None,
     ) -> None:
@@ -79,6 +80,7 @@ class LLTM(Model[LLTMFit]):
             link=link or default_link(ordinal),
             ordinal=ordinal,
             guessing=guessing,
+            skew=skew,
             covariates=covariates,
             priors=priors or Priors(),
         )

@@ -9,6 +9,7 @@ from itemfair.analysis.running import Method, RunOptions, run
 from itemfair.diagnostics.anchors import Anchor
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.models.description import describe
+from itemfair.models.screening import screened
 from itemfair.models.specification import Specification
 
 if TYPE_CHECKING:
@@ -16,12 +17,12 @@ if TYPE_CHECKING:
 
 
 class Model[F: Fit]:
-    """A declared model. Declaring checks the data and the settings, and neither samples nor compiles."""
+    """A declared model. Declaring checks the data and the settings, settles those that are "auto", and never samples."""
 
     _fit_type: type[F]
 
     def __init__(self, spec: Specification) -> None:
-        self.spec = spec
+        self.spec = screened(spec)
 
     @cached_property
     def pymc(self) -> "pm.Model":

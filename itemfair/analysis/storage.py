@@ -88,7 +88,8 @@ def read(path: str | os.PathLike[str]) -> tuple[Specification, xr.DataTree]:
         untested=pd.DataFrame(record["untested"], dtype="str"),
         **{name: tuple(record[name]) for name in ("columns", "labels", "all_items", "notes")},
     )
-    settings = Settings(**record["settings"] | {"priors": Priors(**record["settings"]["priors"])})
+    saved = record["settings"]
+    settings = Settings(**saved | {"priors": Priors(**saved["priors"]), "detected": tuple(saved["detected"])})
     return Specification(grouped, settings), idata
 
 

@@ -21,7 +21,10 @@ class ModelOptions:
     ordinal
         The family for items with more than two scores: graded response or generalised partial credit.
     guessing
-        The chance of a lucky guess on binary items, such as 0.25, or the word estimate.
+        The chance of a lucky guess on binary items, such as 0.25; auto, to allow for it if the data show it; estimate;
+        or none.
+    skew
+        The skewness of ability: auto, to allow for it if the data show it; none; or a number.
     covariates
         A formula in the person columns, such as 'age + school', for a latent regression.
     prior
@@ -30,7 +33,8 @@ class ModelOptions:
 
     link: Literal["probit", "logit"] | None = None
     ordinal: Literal["graded", "gpcm"] = "graded"
-    guessing: float | Literal["estimate"] | None = None
+    guessing: float | Literal["auto", "estimate", "none"] = "auto"
+    skew: float | Literal["auto", "none"] = "auto"
     covariates: str | None = None
     prior: Annotated[dict[str, float], Parameter(show_default=False, negative=())] = field(default_factory=dict)
 
@@ -39,9 +43,10 @@ class ModelOptions:
         scales = {name.replace("-", "_"): scale for name, scale in self.prior.items()}
         if unknown := set(scales) - set(vars(Priors())):
             raise InputError(f"There is no prior {unknown.pop()!r}. Choose from {', '.join(vars(Priors()))}.")
-        guessing = True if self.guessing == "estimate" else self.guessing or False
+        words: dict[Any, bool] = {"estimate": True, "none": False}
         named = {"link": self.link, "ordinal": self.ordinal, "covariates": self.covariates}
-        return named | {"guessing": guessing, "priors": Priors(**scales)}
+        shapes = {"guessing": words.get(self.guessing, self.guessing), "skew": words.get(self.skew, self.skew)}
+        return named | shapes | {"priors": Priors(**scales)}
 
 
 @Parameter(name="*", group="Sampling")

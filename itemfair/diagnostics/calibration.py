@@ -11,10 +11,13 @@ from itemfair.models.settings import LOGITS_PER_PROBIT
 
 
 def to_calibration(posterior: Posterior, focal: str | None) -> dict[str, Any]:
-    """Posterior means and covariances in logits, with ability standard normal in each group, so no anchor is involved."""
+    """Posterior means and covariances in logits, with ability standardised in each group, so no anchor is involved."""
     spec, grouped = posterior.spec, posterior.spec.grouped
     if spec.settings.dif is None or spec.settings.guessing or spec.covariate_design:
-        raise InputError("Only a DIF model with neither guessing nor covariates can be restated as a calibration.")
+        raise InputError(
+            "Only a DIF model with neither guessing nor covariates can be restated as a calibration. "
+            "Fit one with guessing=False."
+        )
     if focal is None and len(grouped.focal) > 1:
         raise InputError(f"Name the focal group: one of {listing(grouped.focal)}.")
     group = 1 if focal is None else 1 + grouped.focal.index(find(focal, grouped.focal, "focal group"))

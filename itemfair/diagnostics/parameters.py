@@ -9,6 +9,7 @@ from itemfair.diagnostics.anchors import Anchor
 from itemfair.diagnostics.intervals import summarise
 from itemfair.diagnostics.posterior import Posterior, pooled
 from itemfair.errors import InputError
+from itemfair.models.description import detections
 from itemfair.models.specification import Specification
 
 _MISKEYED = "negative slope: possibly miskeyed"
@@ -22,6 +23,8 @@ def item_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
             part = part.rename(columns={column: f"{name}_{column}" for column in ("sd", "lower", "upper")})
             parts.append(part[spec.items.n_categories == 2] if name == "guessing" else part)
     table = pd.concat(parts, axis=1).set_axis(spec.data.items)
+    if "guessing" in spec.constants:
+        table["guessing"] = np.where(spec.items.n_categories == 2, spec.floors, np.nan)
     table["answers"] = pd.array((spec.data.scores >= 0).sum(axis=0), dtype="Int64")
     table["note"] = np.where(table["discrimination"] < 0, _MISKEYED, "")
     table = table.reindex(pd.Index(spec.grouped.all_items, name="item"))
@@ -60,8 +63,8 @@ def ability_table(posterior: Posterior, anchor: Anchor | None) -> pd.DataFrame:
 
 
 def item_remarks(posterior: Posterior) -> list[str]:
-    """Sentences on possibly miskeyed items and on empty categories."""
-    spec, remarks = posterior.spec, []
+    """Sentences on what the data added to the model, on possibly miskeyed items and on empty categories."""
+    spec, remarks = posterior.spec, detections(posterior.spec)
     items, counts = np.array(spec.data.items), _category_counts(spec)
     negative = items[posterior.sampled["discrimination"].mean(axis=(0, 1)) < 0]
     if len(negative):

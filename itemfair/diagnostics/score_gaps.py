@@ -10,6 +10,7 @@ from itemfair.diagnostics.anchors import Anchor, check_anchor
 from itemfair.diagnostics.curves import Curves
 from itemfair.diagnostics.dif_tables import shift_table, slope_table
 from itemfair.diagnostics.posterior import Posterior
+from itemfair.likelihood.shapes import log_height
 
 CROSSING = "depends on ability"  # whom an item favours if its slopes differ
 
@@ -71,13 +72,13 @@ def score_gaps(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr:
     abilities = np.linspace(low, high, min(int((high - low) / _SPACING) + 2, _MOST_NODES))
     per_draw = n_groups * len(dropped) * spec.items.n_steps
     draws = posterior.spaced(max(_MOST_CURVES // per_draw, 500))
-    offsets = [curves.offsets(g) for g in range(1, n_groups)]
+    mixtures = [(curves.offsets(g), spec.likelihood.shapes[g]) for g in range(1, n_groups)]
     kept = np.array([np.ones(len(dropped)), ~dropped])
 
     parts = []
     for batch in np.array_split(draws, min(len(draws), len(draws) * per_draw // _CURVES_AT_ONCE + 1)):
         z = (abilities - curves.mean[batch, 1:, None]) / curves.sd[batch, 1:, None]
-        weights = np.stack([_density(z[:, g], own) for g, own in enumerate(offsets)], axis=1)[..., None]
+        weights = np.stack([_density(z[:, g], *own) for g, own in enumerate(mixtures)], axis=1)[..., None]
         scores = curves.expected(batch, abilities)
         gap = scores[:, 1:] - scores[:, :1]
         parts.append(((gap @ weights)[..., 0], (np.abs(gap) @ weights)[..., 0], kept @ gap, scores[:, 0].sum(axis=1)))
@@ -87,8 +88,8 @@ def score_gaps(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr:
     return ScoreGaps(posterior, chosen, ci_prob, flags, signed, unsigned, abilities, dropped, along, total)
 
 
-def _density(z: NDArray, offsets: NDArray) -> NDArray:
-    """A mixture of unit normals at z (draw, ability), summing to 1 for each draw."""
-    exponent = -((z[..., None] - offsets) ** 2) / 2
+def _density(z: NDArray, offsets: NDArray, shape: NDArray) -> NDArray:
+    """A mixture over the offsets, at z (draw, ability), summing to 1 for each draw."""
+    exponent = log_height(z[..., None] - offsets, shape)
     density = np.exp(exponent - exponent.max(axis=(1, 2), keepdims=True)).sum(axis=-1)
     return density / density.sum(axis=-1, keepdims=True)

@@ -27,8 +27,8 @@ class Density:
         self.spec, self.start = spec, start
         self.size = sum(value.size for value in start.point.values())
         self._n_values = sum(int(np.prod(spec.shape(name))) for name in spec.variables)
-        self.table = self._table(start.grid.control(kernel.GRADIENT))
-        self._without_gradient = self._table(start.grid.control(kernel.TOTAL))
+        self.table = self._table(spec.likelihood.control(start.grid, kernel.GRADIENT))
+        self._without_gradient = self._table(spec.likelihood.control(start.grid, kernel.TOTAL))
 
         def build() -> Any:
             from itemfair.models.log_density import log_density_function

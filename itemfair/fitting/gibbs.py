@@ -107,10 +107,12 @@ class Gibbs:
         self, spec: Specification, rng: np.random.Generator, *, chains: int = 4, cores: int = 1, tune: int = 300
     ) -> None:
         covered = {"discrimination", "easiness", "dif_centred", "impact_centred", "ability_sd"}
-        if set(spec.variables) - covered or spec.settings.link != "probit" or spec.settings.guessing:
+        settings = spec.settings
+        if set(spec.variables) - covered or settings.link != "probit" or settings.guessing or spec.skews.any():
+            plain = ", or declare it with guessing=False and skew=False" * bool(settings.detected)
             raise InputError(
                 "The Gibbs sampler covers binary items under the probit link, with free slopes, uniform DIF or none, "
-                "no guessing and no covariates. Use method='nuts' for this model."
+                f"and no guessing, skew or covariates. Use method='nuts' for this model{plain}."
             )
         self.spec, self.cores, self.tune = spec, cores, tune
         self._chains = [_Chain(spec, own) for own in rng.spawn(chains)]

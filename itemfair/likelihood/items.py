@@ -1,7 +1,7 @@
 """A test's items as the kernel sees them: their families, their parameters and their curves."""
 
 import ctypes
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from itemfair.likelihood.links import LINKS
 
 @dataclass(frozen=True, eq=False)
 class Parameters:
-    """Linear predictors ``slope * z + intercept`` for an ability z that is N(offset, 1) in every group.
+    """Linear predictors ``slope * z + intercept`` for an ability z of mean `offset` and SD 1 in every group.
 
     Attributes
     ----------
@@ -54,6 +54,11 @@ class Items:
     @property
     def n_steps(self) -> int:
         return int(max(self.n_categories)) - 1
+
+    def with_floors(self) -> "Items":
+        """The same items, with a guessing floor under the binary ones."""
+        pairs = zip(self.n_categories, self.families, strict=True)
+        return replace(self, families=tuple("guessing" if size == 2 else family for size, family in pairs))
 
     def probabilities(self, parameters: Parameters, abilities: ArrayLike) -> NDArray[np.float64]:
         """P(category | z) with shape (..., item, category, ability), 0 for categories that an item lacks.

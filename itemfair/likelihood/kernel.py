@@ -31,11 +31,12 @@ from itemfair.likelihood.lanes import (
     rows_at,
     spread,
 )
-from itemfair.likelihood.links import NORMAL_PEAK, TINY, exp
+from itemfair.likelihood.links import NORMAL_PEAK, TINY, exp, link_curve
 from itemfair.likelihood.packing import HEADER, LINK, MOST_ROWS, N_CELLS, N_GROUPS, N_ITEMS, N_STEPS
 
-# The float array that directs one call. With no nodes the call does nothing.
-N_NODES, REACH, NEGLIGIBLE, WANT = range(4)
+# The float array that directs one call. With no nodes the call does nothing. It ends with each group's row of
+# `shapes.skew_normal`.
+N_NODES, REACH, NEGLIGIBLE, WANT, SHAPES = range(5)
 # Each level adds to the one before, except that POSTERIOR replaces GRADIENT.
 TOTAL, GRADIENT, POSTERIOR = range(3)
 
@@ -59,18 +60,31 @@ class _Tables(NamedTuple):
     nodes: Rows
     prior: Rows
     joint: Rows
+    shape: Pointer
 
 
 @inner
-def _prior(nodes: Lanes, offset: float) -> Lanes:
-    return exp(-0.5 * (nodes - offset) * (nodes - offset)) * _HEADROOM
+def _prior(z: Lanes, shape: Pointer) -> Lanes:
+    u = (z - shape[0]) * shape[1]
+    bell = exp(-0.5 * u * u) * _HEADROOM
+    return bell if shape[2] == 0 else bell * link_curve(0, shape[2] * u)[0] * (2 * shape[1])
+
+
+@inner
+def _prior_by_offset(z: Lanes, shape: Pointer) -> Lanes:
+    """The derivative of the log prior as it moves up the scale."""
+    if shape[2] == 0:
+        return z
+    u = (z - shape[0]) * shape[1]
+    below, _, density = link_curve(0, shape[2] * u)
+    return (u - shape[2] * density / below) * shape[1]
 
 
 @inner
 def _visit(tables: _Tables, block: int, entries: Pointer, n_entries: int, offset: float) -> float:
     """Store prior times likelihood over one block, and return its sum."""
     chance = tables.chance + block * tables.n_rows
-    joint = tables.prior[block] if offset == 0 else _prior(tables.nodes[block], offset)
+    joint = tables.prior[block] if offset == 0 else _prior(tables.nodes[block] - offset, tables.shape)
     for entry in range(n_entries):
         joint *= chance[entries[entry]]
     tables.joint[block] = joint
@@ -81,7 +95,7 @@ def _visit(tables: _Tables, block: int, entries: Pointer, n_entries: int, offset
 def _visit_rescaling(tables: _Tables, entries: Pointer, n_entries: int, offset: float) -> tuple[float, float]:
     """The slow way for a product that underflows: every block, rescaled at each factor. Returns sum and log scale."""
     for block in range(tables.n_blocks):
-        tables.joint[block] = _prior(tables.nodes[block], offset)
+        tables.joint[block] = _prior(tables.nodes[block] - offset, tables.shape)
     total, log_scale = _HEADROOM, 0.0
     for entry in range(n_entries):
         factor, sums = _HEADROOM / max(total, 1e-100), spread(0.0)
@@ -141,7 +155,6 @@ def _marginal(
     log_unit = math.log(spacing * NORMAL_PEAK) - _LOG_HEADROOM
     for block in range(n_blocks):
         nodes[block] = (lane_numbers() + float(block * WIDTH)) * spacing - control[REACH]
-        prior[block] = _prior(nodes[block], 0.0)
 
     log_likelihood, done, cursor = 0.0, 0, first_row + n_items + 1
     for group in range(layout[N_GROUPS]):
@@ -151,9 +164,11 @@ def _marginal(
         all_entries = cells + n_patterns
         cursor = all_entries + cursor[2]
         n_rows = n_leaves + n_products
-        tables = _Tables(n_blocks, n_rows, chance, count, nodes, prior, joint)
+        shape = control + (SHAPES + 3 * group)
+        tables = _Tables(n_blocks, n_rows, chance, count, nodes, prior, joint, shape)
 
         for block in range(n_blocks):
+            prior[block] = _prior(nodes[block], shape)
             rows = chance + block * n_rows
             for item in range(n_items):
                 at, row = group * n_items + item, first_row[item]
@@ -183,7 +198,7 @@ def _marginal(
                     for entry in range(n_entries):
                         rows[entries[entry]] += people
                     if layout[N_CELLS]:
-                        by_offset[cells[pattern]] += lane_sum(people * (nodes[block] - offset))
+                        by_offset[cells[pattern]] += lane_sum(people * _prior_by_offset(nodes[block] - offset, shape))
             elif want == POSTERIOR:
                 for block in range(low, high + 1):
                     as_rows(posterior)[done * n_blocks + block] = joint[block] / total

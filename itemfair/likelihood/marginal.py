@@ -1,6 +1,7 @@
 """The marginal likelihood of a set of answers, from Python."""
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,7 @@ from itemfair.likelihood.families import SINGLE_PEAKED
 from itemfair.likelihood.items import Items, Parameters, call, floats
 from itemfair.likelihood.packing import Packed, pack
 from itemfair.likelihood.quadrature import MOST_NODES, Grid
+from itemfair.likelihood.shapes import skew_normal
 
 
 class Likelihood:
@@ -29,6 +31,8 @@ class Likelihood:
         Element of ``Parameters.offset`` that applies to each person.
     n_groups, n_cells : int, optional
         Needed only when the last group or cell has nobody in it.
+    skews : (group,), optional
+        The skewness of ability. By default it is normal.
     """
 
     def __init__(
@@ -40,12 +44,14 @@ class Likelihood:
         *,
         n_groups: int | None = None,
         n_cells: int | None = None,
+        skews: NDArray | None = None,
     ) -> None:
         self.scores, self.items = scores, items
         self.groups = np.zeros(len(scores), np.int32) if groups is None else groups
         self.cells = np.zeros(len(scores), np.int32) if cells is None else cells
         self.n_groups = int(self.groups.max()) + 1 if n_groups is None else n_groups
         self.n_cells = (0 if cells is None else int(cells.max()) + 1) if n_cells is None else n_cells
+        self.skews = np.zeros(self.n_groups) if skews is None else skews
 
     @cached_property
     def packed(self) -> Packed:
@@ -56,7 +62,27 @@ class Likelihood:
     def select(self, people: NDArray | slice) -> "Likelihood":
         """The likelihood of some of the people, for the same parameters."""
         arguments = self.scores[people], self.items, self.groups[people], self.cells[people]
-        return Likelihood(*arguments, n_groups=self.n_groups, n_cells=self.n_cells)
+        return Likelihood(*arguments, n_groups=self.n_groups, n_cells=self.n_cells, skews=self.skews)
+
+    def with_items(self, items: Items) -> "Likelihood":
+        """The same answers under other families."""
+        arguments = self.scores, items, self.groups, self.cells
+        return Likelihood(*arguments, n_groups=self.n_groups, n_cells=self.n_cells, skews=self.skews)
+
+    def with_skews(self, skews: NDArray) -> "Likelihood":
+        """The same answers, which are not packed again, under other skews."""
+        other = copy(self)
+        other.packed, other.skews = self.packed, skews
+        return other
+
+    def control(self, grid: Grid, want: int) -> NDArray[np.float64]:
+        """The array that directs a call of the kernel."""
+        return np.concatenate([[grid.n_nodes, grid.reach, grid.negligible, want], self.shapes.ravel()])
+
+    @property
+    def shapes(self) -> NDArray[np.float64]:
+        """Each group's distribution of ability, as `shapes.skew_normal` gives it."""
+        return skew_normal(floats(self.skews, (self.n_groups,)))
 
     def batches(self, size: int) -> Iterator[tuple[slice, "Likelihood"]]:
         """Consecutive people, `size` at a time, to bound the memory of per-person results."""
@@ -70,6 +96,13 @@ class Likelihood:
     def total_and_gradient(self, parameters: Parameters, grid: Grid) -> tuple[float, Parameters]:
         total, _, _, gradient = self._run(parameters, grid, kernel.GRADIENT)
         return total, gradient
+
+    def group_totals(self, parameters: Parameters, grid: Grid) -> NDArray[np.float64]:
+        return self._by_group(self._run(parameters, grid, kernel.TOTAL)[1])
+
+    def group_totals_and_gradient(self, parameters: Parameters, grid: Grid) -> tuple[NDArray[np.float64], Parameters]:
+        _, values, _, gradient = self._run(parameters, grid, kernel.GRADIENT)
+        return self._by_group(values), gradient
 
     def per_person(self, parameters: Parameters, grid: Grid) -> NDArray[np.float64]:
         return self._run(parameters, grid, kernel.TOTAL)[1][self.packed.pattern]
@@ -114,6 +147,9 @@ class Likelihood:
             grid, values = grid.finer(), better
         return grid
 
+    def _by_group(self, values: NDArray) -> NDArray[np.float64]:
+        return np.bincount(self.groups, values[self.packed.pattern], self.n_groups)
+
     def _run(self, parameters: Parameters, grid: Grid, want: int) -> tuple[float, NDArray, NDArray, Parameters]:
         packed, n_items = self.packed, len(self.items.families)
         shapes = [(self.n_groups, n_items), (self.n_groups, n_items, self.items.n_steps), (n_items,), (self.n_cells,)]
@@ -122,5 +158,5 @@ class Likelihood:
         values = np.empty(len(packed.counts))
         posterior = np.zeros((len(values), grid.n_nodes if want == kernel.POSTERIOR else 0))
         gradient = [np.zeros(shape) for shape in shapes]
-        arguments = packed.layout, grid.control(want), *inputs, packed.counts, values, posterior, *gradient
+        arguments = packed.layout, self.control(grid, want), *inputs, packed.counts, values, posterior, *gradient
         return call(kernel.marginal(), *arguments), values, posterior, Parameters(*gradient)

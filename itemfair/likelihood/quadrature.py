@@ -47,7 +47,3 @@ class Grid:
     def exhaustive(self) -> "Grid":
         """A grid to check this one against: twice the nodes, wider, and none skipped."""
         return Grid(2 * self.n_nodes, self.margin + 1, 0.0)
-
-    def control(self, want: int) -> NDArray[np.float64]:
-        """The array that directs a call of the kernel."""
-        return np.array([self.n_nodes, self.reach, self.negligible, want], float)

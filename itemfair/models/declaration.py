@@ -19,7 +19,7 @@ def declare(spec: Specification) -> pm.Model:
     model, parameters = declare_priors(spec, start.constants)
     with model:
         model.add_coord("person", spec.data.persons)
-        control = start.grid.control(kernel.GRADIENT)
+        control = spec.likelihood.control(start.grid, kernel.GRADIENT)
         Answers("response", parameters, spec.likelihood, control, observed=spec.data.scores, dims=("person", "item"))
     return model
 

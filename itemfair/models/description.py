@@ -6,12 +6,13 @@ from itemfair.models.specification import Specification
 def describe(spec: Specification) -> str:
     """One line on the model, then one on its priors."""
     settings, priors = spec.settings, spec.settings.priors
-    floor = "estimated guessing floors" if settings.guessing is True else f"a guessing floor of {settings.guessing}"
+    floor = "estimated guessing floors" if settings.guessing is True else f"guessing {floors_in_words(spec)}"
     traits = {
         f"{settings.link} link": True,
         f"{settings.slopes} slopes": True,
         {"graded": "graded response", "gpcm": "generalised partial credit"}[settings.ordinal]: "gap" in spec.variables,
         floor: settings.guessing,
+        f"skewed ability ({skews_in_words(spec)})": spec.skews.any(),
         {"uniform": "uniform DIF", "nonuniform": "DIF in shifts and slopes", None: "no DIF"}[
             settings.dif
         ]: spec.grouped.focal,
@@ -38,3 +39,23 @@ def describe(spec: Specification) -> str:
     }
     stated = [f"{name} ~ {laws[name]}" for name in spec.variables if laws.get(name)]
     return f"{', '.join(trait for trait, applies in traits.items() if applies)}.\nPriors: {'; '.join(stated)}."
+
+
+def detections(spec: Specification) -> list[str]:
+    """A sentence on each thing that the data added to the model."""
+    sentences = {
+        "guessing": "Even the weakest people get some answers right, as if by guessing, so the model has "
+        f"{floors_in_words(spec)}.",
+        "skew": f"Ability is clearly skewed ({skews_in_words(spec)}), so the model allows for that.",
+    }
+    return [sentences[name] for name in spec.settings.detected]
+
+
+def floors_in_words(spec: Specification) -> str:
+    floors = spec.floors[spec.items.n_categories == 2]
+    ends = dict.fromkeys(f"{end:.2f}" for end in (floors.min(initial=1), floors.max(initial=0)))
+    return f"floors fixed at {' to '.join(ends)}"
+
+
+def skews_in_words(spec: Specification) -> str:
+    return ", ".join(f"{name} {skew:+.2f}" for name, skew in zip(spec.grouped.labels, spec.skews, strict=True))

@@ -7,10 +7,10 @@ import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.distribution import Discrete
 from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key, register_funcify_and_cache_key
+from pytensor.link.numba.dispatch.random import numba_core_rv_funcify
 from pytensor.tensor.random.op import RandomVariable
 
-from itemfair.likelihood import Items, Likelihood, Parameters
+from itemfair.likelihood import Items, Likelihood, Parameters, kernel, shapes
 from itemfair.likelihood.families import FAMILIES
 from itemfair.likelihood.links import LINKS
 from itemfair.models.kernel_op import Marginal
@@ -42,16 +42,16 @@ class AnswersRV(RandomVariable):
 
     @classmethod
     def rng_fn(cls, rng: np.random.Generator, *arguments: Any) -> np.ndarray:
-        slope, intercept, floor, offset, _, groups, cells, n_cells, *items, _ = arguments
-        z = rng.standard_normal(len(groups)) + (offset[cells] if n_cells else 0)
+        slope, intercept, floor, offset, control, groups, cells, n_cells, *items, _ = arguments
+        z = shapes.draw(control[kernel.SHAPES :].reshape(-1, 3)[groups], rng) + (offset[cells] if n_cells else 0)
         return _items(*items).simulate(Parameters(slope, intercept, floor), groups, z, rng)
 
 
-@register_funcify_and_cache_key(AnswersRV)
-def _in_numba(op: AnswersRV, node: Apply, **kwargs: Any) -> Any:
-    # Simulating is one call into code that is compiled already, so object mode costs nothing and needs no warning.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return numba_funcify_and_cache_key.dispatch(RandomVariable)(op, node, **kwargs)
+@numba_core_rv_funcify.register(AnswersRV)
+def _in_numba(op: AnswersRV, node: Apply) -> Any:
+    # PyTensor now falls back to object mode. Simulating is one call into compiled code, so that needs no warning.
+    warnings.filterwarnings("ignore", f"Numba will use object mode to run {op.name}_rv", UserWarning)
+    raise NotImplementedError
 
 
 class Answers(Discrete):

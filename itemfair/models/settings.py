@@ -1,16 +1,23 @@
 """The choices that make one model differ from another."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, Literal
 
+from itemfair.data.names import label
 from itemfair.errors import InputError
+from itemfair.likelihood.shapes import MOST_SKEW
 from itemfair.models.priors import Priors
 
 type Link = Literal["probit", "logit"]
 type DIFKind = Literal["uniform", "nonuniform"] | None
 type Slopes = Literal["free", "equal"]
 type Ordinal = Literal["graded", "gpcm"]
+type Guessing = Literal["auto"] | bool | float | Mapping[str, float]
+type Skew = Literal["auto", False] | float | Mapping[str, float]
 
+AUTO = "auto"
 LOGITS_PER_PROBIT = 1.702
 
 
@@ -25,18 +32,23 @@ def default_link(ordinal: Ordinal) -> Link:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """See `DIFModel` and `LLTM` for the meaning of each field. `features` is the LLTM's formula."""
+    """See `DIFModel` and `LLTM` for the meaning of each field.
+
+    `features` is the LLTM's formula. `detected` names the settings that were "auto" and that the data switched on.
+    """
 
     link: Link = "probit"
     dif: DIFKind = None
     equal_variance: bool = False
     slopes: Slopes = "free"
     ordinal: Ordinal = "graded"
-    guessing: bool | float = False
+    guessing: Guessing = False
+    skew: Skew = False
     covariates: str | None = None
     features: str | None = None
     item_residual: bool = False
     priors: Priors = field(default_factory=Priors)
+    detected: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_choice("link", self.link, ("probit", "logit"))
@@ -47,11 +59,15 @@ class Settings:
         check_choice("item_residual", self.item_residual, (False, True))
         if not isinstance(self.priors, Priors):
             raise InputError(f"priors={self.priors!r} is not a Priors object. Write, say, priors=Priors(dif=0.5).")
-        if not (isinstance(self.guessing, bool) or (isinstance(self.guessing, float | int) and 0 <= self.guessing < 1)):
+        if not (self.guessing is True or _within(self.guessing, 0, 0.99)):
             raise InputError(
                 f"guessing={self.guessing!r} is not a probability. Give the chance of a lucky guess, such as 0.25, "
-                "or True to estimate it for each item."
+                "True to estimate it for each item, False for none, or 'auto'."
             )
+        if not _within(self.skew, -MOST_SKEW, MOST_SKEW):
+            raise InputError(f"skew={self.skew!r} must be from {-MOST_SKEW} to {MOST_SKEW}, False for none, or 'auto'.")
+        for name in ("guessing", "skew"):
+            object.__setattr__(self, name, _plain(getattr(self, name)))
         if self.ordinal == "gpcm" and self.link != "logit":
             raise InputError("The generalised partial credit model is a logit model. Use link='logit' with it.")
         if self.dif == "nonuniform" and self.equal_variance:
@@ -64,3 +80,17 @@ class Settings:
     def unit(self) -> float:
         """One probit, on the scale of the link."""
         return LOGITS_PER_PROBIT if self.link == "logit" else 1.0
+
+
+def _within(value: Any, least: float, most: float) -> bool:
+    numbers = value.values() if isinstance(value, Mapping) else [value]
+    return (isinstance(value, str) and value == AUTO) or all(
+        isinstance(each, Real) and least <= float(each) <= most for each in numbers
+    )
+
+
+def _plain(value: Any) -> Any:
+    """In the types that JSON holds, so that a fit can be saved."""
+    if isinstance(value, Mapping):
+        return {label(key): float(each) for key, each in value.items()}
+    return value if isinstance(value, bool | str) else float(value)

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itemfair.data.groups import Grouped
-from itemfair.data.names import listing
+from itemfair.data.names import choose, find, listing
 from itemfair.errors import InputError
 from itemfair.likelihood import Items, Likelihood, Parameters
 from itemfair.models.predictors import centre, predictors
-from itemfair.models.settings import Settings
+from itemfair.models.settings import AUTO, Settings
 
 if TYPE_CHECKING:
     from itemfair.data.formula import Design
@@ -33,10 +33,12 @@ class Specification:
         sizes = self.data.n_categories
         if len(sizes) < MIN_ITEMS:
             raise InputError(f"Only {listing(self.data.items)} can be analysed, and a model needs {MIN_ITEMS} items.")
-        if settings.guessing and sizes.min() > 2:
+        floored = bool(settings.guessing) and settings.guessing != AUTO
+        if floored and sizes.min() > 2:
             raise InputError("A guessing floor is for items scored right or wrong, and there are none. Leave it off.")
-        binary = "guessing" if settings.guessing else "graded"
-        self.items = Items(sizes, tuple(binary if size == 2 else settings.ordinal for size in sizes), settings.link)
+        items = Items(sizes, tuple("graded" if size == 2 else settings.ordinal for size in sizes), settings.link)
+        self.items = items.with_floors() if floored else items
+        self.floors, self.skews = _floors(settings, grouped), _skews(settings, grouped)
         self.feature_design = _design(self.data.features, settings.features)
         self.covariate_design = _design(self.data.covariates, settings.covariates)
         if self.feature_design and settings.item_residual and len(self.feature_design.terms) + 3 > len(sizes):
@@ -109,8 +111,8 @@ class Specification:
             constants["testable"] = self.grouped.testable.astype(float)
         if "gap" in self.variables:
             constants["gap_index"], constants["gap_weight"] = _gap_map(self.items.n_categories)
-        if self.settings.guessing and "guessing" not in self.variables:
-            constants["guessing"] = np.full(len(self.data.items), float(self.settings.guessing))
+        if "guessing" in self.items.families and "guessing" not in self.variables:
+            constants["guessing"] = self.floors
         if self.feature_design:
             matrix = self.feature_design.matrix
             constants["feature_design"] = matrix - matrix.mean(axis=0)
@@ -125,7 +127,7 @@ class Specification:
     @cached_property
     def likelihood(self) -> Likelihood:
         cells = self._cells[1] if self.covariate_design else None
-        return Likelihood(self.data.scores, self.items, self.grouped.codes, cells)
+        return Likelihood(self.data.scores, self.items, self.grouped.codes, cells, skews=self.skews)
 
     def parameters(
         self, sampled: Mapping[str, Any], constants: Mapping[str, Any] | None = None, xp: Any = np
@@ -159,6 +161,25 @@ class Specification:
                 f"The covariate terms {listing(terms)} only repeat the groups, whose difference is already the impact. "
                 "Leave them out of covariates=."
             )
+
+
+def _floors(settings: Settings, grouped: Grouped) -> NDArray:
+    """Each item's fixed guessing floor, or the prior's mean if floors are estimated."""
+    given, floors = settings.guessing, dict.fromkeys(grouped.all_items, 0.0)
+    if isinstance(given, Mapping):
+        for pattern, floor in given.items():
+            floors |= dict.fromkeys(choose(pattern, grouped.all_items, "item"), floor)
+    elif not isinstance(given, str):
+        floors = dict.fromkeys(floors, settings.priors.guessing_mean if given is True else float(given))
+    return np.array([floors[item] for item in grouped.data.items]) * (grouped.data.n_categories == 2)
+
+
+def _skews(settings: Settings, grouped: Grouped) -> NDArray:
+    given = settings.skew
+    if not isinstance(given, Mapping):
+        return np.full(len(grouped.labels), 0.0 if isinstance(given, str) else float(given))
+    named = {find(name, grouped.labels, "group"): skew for name, skew in given.items()}
+    return np.array([named.get(name, 0.0) for name in grouped.labels])
 
 
 def _design(frame: Any, formula: str | None) -> "Design | None":

@@ -23,7 +23,7 @@ class Start:
 def starting_values(spec: Specification, *, steepen: float = 1.0) -> Start:
     """Slopes from item-total correlations and thresholds from proportions. The grid suits `steepen` times the slopes."""
     settings, variables, n_items = spec.settings, spec.variables, len(spec.data.items)
-    slope, thresholds = _classical(spec)
+    slope, thresholds = classical_values(spec)
     if settings.slopes == "equal":
         slope = np.full(n_items, max(slope.mean(), 0.3))
     thresholds = thresholds * np.hypot(1, slope)[:, None] * settings.unit
@@ -61,7 +61,7 @@ def starting_values(spec: Specification, *, steepen: float = 1.0) -> Start:
     return Start(point, constants, spec.likelihood.choose_grid(rough))
 
 
-def _classical(spec: Specification) -> tuple[NDArray, NDArray]:
+def classical_values(spec: Specification) -> tuple[NDArray, NDArray]:
     """Probit slopes, and each threshold's normal deviate (NaN where an item has no such threshold)."""
     by_item = np.ascontiguousarray(spec.data.scores[:: -(-len(spec.data.scores) // _ENOUGH_PEOPLE)].T)
     ability = rough_ability(by_item).astype(float)

@@ -16,6 +16,7 @@ from itemfair.data.simulate import simulate_dif
 from itemfair.diagnostics.anchors import Anchor
 from itemfair.diagnostics.posterior import pooled
 from itemfair.errors import InputError
+from itemfair.likelihood import shapes
 from itemfair.models.predictors import predictors
 from itemfair.models.settings import default_link
 
@@ -91,6 +92,7 @@ class Fitted:
         values |= {"mean": mean[..., [0, code]], "sd": sd[..., [0, code]]}
         self.draws = {name: pooled(draws)[chosen] for name, draws in values.items()}
         self.fixed = {name: value for name, value in spec.constants.items() if name == "guessing"}
+        self.shapes = spec.likelihood.shapes[[0, code]]
 
         rng, design = np.random.default_rng(0), spec.covariate_design
         members = [rng.permutation(np.flatnonzero(grouped.codes == each))[:_PEOPLE] for each in (0, code)]
@@ -100,6 +102,9 @@ class Fitted:
         self.design = design.matrix[people] - design.matrix.mean(axis=0) if design else None
 
         settings = {name: value for name, value in vars(spec.settings).items() if name in MODEL_OPTIONS}
+        settings["skew"] = dict(zip(GROUPS, spec.skews[[0, code]].tolist(), strict=True))
+        if self.fixed:
+            settings["guessing"] = dict(zip(self.items, spec.floors.tolist(), strict=True))
         self.model = settings | {"dif": spec.settings.dif or "uniform", "group": "simulated group"}
 
     def draw(self, sizes: tuple[int, int], shifts: NDArray, rng: np.random.Generator) -> tuple[Responses, NDArray]:
@@ -107,7 +112,7 @@ class Fitted:
         values = {name: draws[which] for name, draws in self.draws.items()}
         group = np.repeat([0, 1], sizes)
         twin = rng.integers(np.take(self.counts, group)) + group * self.counts[0]
-        ability = rng.normal(values["mean"][group], values["sd"][group])
+        ability = values["mean"][group] + values["sd"][group] * shapes.draw(self.shapes[group], rng)
         if self.design is not None:
             ability += self.design[twin] @ values.pop("regression")
         scores = self.families.simulate(predictors(values | self.fixed | {"dif": shifts[None]}), group, ability, rng)

@@ -69,9 +69,10 @@ def regression_section(posterior: Posterior, ci_prob: float) -> Section:
 
 
 def parameter_section(posterior: Posterior, ci_prob: float) -> Section:
-    table = parameters.item_table(posterior, ci_prob)
+    table, sampled = parameters.item_table(posterior, ci_prob), posterior.sampled
     titles = {"easiness": "Easiness", "discrimination": "Slope", "guessing": "Guessing floor"}
-    columns = [estimate(name, title, ci_prob, ".2f", f"{name}_") for name, title in titles.items() if name in table]
+    columns = [estimate(name, title, ci_prob, ".2f", f"{name}_") for name, title in titles.items() if name in sampled]
+    columns += [Column("guessing", "Guessing floor", ".2f")] * ("guessing" in posterior.spec.constants)
     text = (
         f"Easiness is in {posterior.spec.settings.link}s: at 0, a person of average ability has an even chance of the "
         "higher score. The slope is how sharply the item separates stronger people from weaker ones."
