@@ -129,7 +129,7 @@ def _calibration(data: Responses, group: str, reference: str, ordinal: str) -> C
     A long test is calibrated in parts, as the time grows with the square of its length. Every part has the same
     scale of ability. Leaving out the covariance between parts makes the item tests a little cautious.
     """
-    answered = (data.scores >= 0).mean(axis=0) @ data.n_categories
+    answered = float((data.scores >= 0).mean(axis=0) @ data.n_categories)
     parts = []
     for items in np.array_split(np.arange(len(data.items)), max(round(answered / _PART_PARAMETERS), 1)):
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

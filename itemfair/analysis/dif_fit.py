@@ -45,7 +45,7 @@ class DIFFit(Fit):
     def slope_dif(
         self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
     ) -> pd.DataFrame:
-        """Non-uniform DIF: the log ratio of focal to reference slope. Like `dif`, with steeper_for in place of favours."""
+        """Non-uniform DIF: the log ratio of focal to reference slope. Like `dif`, with steeper_for for favours."""
         return self._marked(dif_tables.slope_table(self.posterior, anchor, ci_prob, fdr))
 
     def impact(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95) -> pd.DataFrame:
@@ -58,13 +58,13 @@ class DIFFit(Fit):
     def summary(
         self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None, data: bool = True
     ) -> str:
-        """The findings in words: impact, the flagged items split by whom they favour, and what could have gone unseen."""
+        """The findings in words: impact, the flagged items by whom they favour, and what could have gone unseen."""
         return self._summary(findings.dif_findings(self.posterior, anchor, ci_prob, fdr), data)
 
     def effect_sizes(
         self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
     ) -> pd.DataFrame:
-        """Each item's effect in expected score points, its chances of being negligible, moderate or large, and a verdict."""
+        """Each item's effect in score points, its chances of being negligible, moderate or large, and a verdict."""
         from itemfair.diagnostics.effect_sizes import item_effects
 
         return self._marked(item_effects(self.posterior, anchor=anchor, ci_prob=ci_prob, fdr=fdr))
@@ -72,7 +72,7 @@ class DIFFit(Fit):
     def whole_test(
         self, *, cut: float | None = None, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
     ) -> "WholeTest":
-        """The gap in expected total score at equal ability: overall, along the scale, at `cut`, and without flagged items."""
+        """The gap in total score at equal ability: overall, along the scale, at `cut`, and without flagged items."""
         from itemfair.diagnostics.whole_test import whole_test
 
         return whole_test(

@@ -38,7 +38,7 @@ class DIFModel(Model[DIFFit]):
     ordinal : {"graded", "gpcm"}
         The family for items with more than two categories: graded response or generalised partial credit.
     guessing : "auto", bool, float or mapping of items to floats
-        A floor under the chance of a right answer to a binary item. "auto" looks for floors, and holds them fixed if the
+        A floor under the chance of a right answer to a binary item. "auto" looks for floors, and fixes them if the
         data clearly have them. Numbers are fixed floors, True samples each item's, and False has none.
     skew : "auto", False, float or mapping of groups to floats
         The skewness of ability, from -0.9 to 0.9. "auto" looks for it likewise, and False keeps ability normal.

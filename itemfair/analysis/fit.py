@@ -63,7 +63,7 @@ class Fit:
         return self._marked(parameters.ability_table(self.posterior, anchor))
 
     def explain(self, formula: str, *, of: str = "easiness", anchor: Anchor | None = None) -> Any:
-        """Regress the items' easiness, or with ``of="dif"`` their shifts, on item features. Gives `r2` and `effects()`."""
+        """Regress easiness, or with ``of="dif"`` the shifts, on item features. Gives `r2` and `effects()`."""
         from itemfair.diagnostics.explanation import explain
 
         return explain(self.posterior, formula, of=of, anchor=anchor, converged=self.convergence().ok)
@@ -87,7 +87,7 @@ class Fit:
         return posterior_predictive(self.posterior, draws=draws, seed=seed, converged=self.convergence().ok)
 
     def save(self, path: PathLike) -> None:
-        """Write a netCDF file that `itemfair.load` reads. It holds the answers, ids and the covariates that were used."""
+        """Write a netCDF file that `itemfair.load` reads. It holds the answers, the ids and the covariates used."""
         from itemfair.analysis.storage import write
 
         write(self.spec, self.idata, path)

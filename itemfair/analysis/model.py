@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Model[F: Fit]:
-    """A declared model. Declaring checks the data and the settings, settles those that are "auto", and never samples."""
+    """A declared model. Declaring checks the data and settings, settles those that are "auto", and never samples."""
 
     _fit_type: type[F]
 

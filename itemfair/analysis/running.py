@@ -53,7 +53,7 @@ class RunOptions:
             ("seed", 0),
         ):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, Integral) and value >= least):
+            if value is not None and not (isinstance(value, Integral) and int(value) >= least):
                 raise InputError(f"{name}={value!r} must be a whole number, {least} or more.")
         if self.target_accept is not None and not 0 < self.target_accept < 1:
             raise InputError(f"target_accept={self.target_accept!r} must lie between 0 and 1, such as 0.9.")

@@ -65,7 +65,8 @@ def read(path: str | os.PathLike[str]) -> tuple[Specification, xr.DataTree]:
         )
     if version > FORMAT_VERSION:
         raise InputError(
-            f"{os.fspath(path)!r} has format {version}, and this itemfair reads up to {FORMAT_VERSION}. Upgrade itemfair."
+            f"{os.fspath(path)!r} has format {version}, and this itemfair reads up to {FORMAT_VERSION}. "
+            "Upgrade itemfair."
         )
     model, response = idata["itemfair"].to_dataset(), idata["observed_data"]["response"]
     del idata["itemfair"]

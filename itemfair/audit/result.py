@@ -16,7 +16,7 @@ class ScoringAudit:
     """The result of `audit_scoring`. It holds no ids and no scores of individuals.
 
     Effects are in score points, and positive ones favour the focal group. Where there is no test, `flagged` is <NA>
-    and `note` gives the reason. `favours` names a group in flagged rows, and is "" in the others.
+    and `note` gives the reason. `favours` is a group, "neither" or "not tested".
 
     Attributes
     ----------

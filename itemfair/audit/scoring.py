@@ -15,6 +15,7 @@ from itemfair.audit.calibration import FAMILIES
 from itemfair.audit.comparison import compare, scale_groups
 from itemfair.audit.matching import Matched, match
 from itemfair.audit.result import ScoringAudit
+from itemfair.data.groups import favours
 from itemfair.data.responses import MISSING, Responses
 from itemfair.multiplicity import METHODS, p_adjust
 
@@ -114,7 +115,7 @@ def _tested(table: pd.DataFrame, effect: str, reference: str, adjust: str, alpha
     certain = (se < 1e-6) & (p == 1)
     p_adj = np.where(certain, 1.0, p_adjust(np.where(certain, np.nan, p), adjust))
     flagged, margin = flags(pd.Series(p_adj), alpha), critical_value(alpha) * se
-    favours = table["focal"].where(estimate > 0, reference).where(flagged.fillna(False), "")
+    ahead = table["focal"].where(estimate > 0, reference)
     figures = {
         effect: estimate,
         "se": se,
@@ -125,5 +126,5 @@ def _tested(table: pd.DataFrame, effect: str, reference: str, adjust: str, alpha
     }
     keys = [name for name in ("item", "focal") if name in table]
     rest = table.drop(columns=[*keys, "estimate", "variance", "note"])
-    verdict = pd.DataFrame(figures | {"flagged": flagged, "favours": favours})
+    verdict = pd.DataFrame(figures | {"flagged": flagged, "favours": favours(flagged, ahead)})
     return pd.concat([table[keys], verdict, rest, table["note"].astype("str")], axis=1)

@@ -9,12 +9,14 @@ from cyclopts import Parameter
 from itemfair.cli.inputs import InputOptions
 from itemfair.cli.outputs import command_line
 from itemfair.errors import InputError
+from itemfair.files import check_folder, replacing, write_table
 
 if TYPE_CHECKING:
     from itemfair.data.responses import Responses
 
 _Several = Parameter(consume_multiple=True, negative=())
 _TABLES = ("items", "overall", "dif_human", "dif_ai", "ai_effect", "agreement")
+FILES = ("report.html", *(f"{name}.csv" for name in _TABLES))
 
 
 def audit(
@@ -67,24 +69,18 @@ def audit(
     """
     from itemfair.audit.matching import match
     from itemfair.audit.scoring import audit_matched
-    from itemfair.files import write_table
 
-    written = [*(out / f"{name}.csv" for name in _TABLES), out / "report.html"]
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out {out} is a file. Name a folder.")
-    inputs = {path.resolve() for path in (file, ai_file) if path is not None}
-    for path in (path for path in written if path.resolve() in inputs):
-        raise InputError(f"The results would overwrite the scores in {path}. Choose another folder with --out.")
-
+    check_folder(out, FILES, reading.files(file, ai_file))
     human, ai = _read(file, ai_file, human_score, ai_score, ai_items, reading)
     data = match(human, ai, group, reference, design)
     print(*data.read, "", sep="\n", flush=True)
     result = audit_matched(data, ordinal=ordinal, adjust=adjust, alpha=alpha)
     print(*result.findings(), sep="\n")
-    result.report(written[-1], command=command_line())
-    for name, path in zip(_TABLES, written, strict=False):
-        write_table(getattr(result, name), path)
-    print(f"\nWrote {written[-1]} and {len(_TABLES)} tables beside it.")
+    with replacing(out, FILES) as draft:
+        result.report(draft / "report.html", command=command_line())
+        for name in _TABLES:
+            write_table(getattr(result, name), draft / f"{name}.csv")
+    print(f"\nWrote {out / 'report.html'} and {len(_TABLES)} tables beside it.")
 
 
 def _read(

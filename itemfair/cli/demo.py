@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from itemfair.cli.outputs import DONE, NOT_CONVERGED
+from itemfair.files import check_folder
 
 
 def demo(*, out: Path = Path("itemfair-demo"), seed: int = 1) -> int:
@@ -16,7 +17,7 @@ def demo(*, out: Path = Path("itemfair-demo"), seed: int = 1) -> int:
         Makes the run repeatable.
     """
     from itemfair.analysis.dif_model import DIFModel
-    from itemfair.analysis.results import Reading, check_folder, write_dif_results
+    from itemfair.analysis.results import Reading, write_dif_results
     from itemfair.data.datasets import verbal_aggression
 
     check_folder(out)

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from itemfair.cli.inputs import InputOptions, split_commas
 from itemfair.cli.options import ModelOptions, SamplingOptions
 from itemfair.cli.outputs import DONE, NOT_CONVERGED, command_line
+from itemfair.files import check_folder
 
 _Several = Parameter(consume_multiple=True, negative=())
 _Model = Parameter(group="The model", negative=())
@@ -59,10 +60,11 @@ def dif(
         Equal slopes give the Rasch model.
     """
     from itemfair.analysis.dif_model import DIFModel
-    from itemfair.analysis.results import Reading, check_folder, write_dif_results
+    from itemfair.analysis.results import FILES, Reading, write_dif_results
+    from itemfair.diagnostics.whole_test import check_cut
 
     wanted = Reading(ci_prob=ci_prob, fdr=fdr, cut=cut)
-    check_folder(out, keep=file)
+    check_folder(out, FILES, reading.files(file))
     declared = DIFModel(
         reading.read(file),
         group=group,
@@ -72,7 +74,7 @@ def dif(
         slopes=slopes,
         **model.arguments(),
     )
-    wanted.check_cut(declared.spec)
+    check_cut(cut, declared.spec)
     print(declared.spec.grouped.summary(), end="\n\n", flush=True)
     chosen = "robust" if not anchor else anchor[0] if anchor in (["robust"], ["mean"]) else split_commas(anchor)
     fit = declared.fit(anchor=chosen, **sampling.arguments())

@@ -1,6 +1,5 @@
 """`itemfair explain`."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,7 +9,7 @@ from itemfair.cli.inputs import InputOptions
 from itemfair.cli.options import ModelOptions, SamplingOptions
 from itemfair.cli.outputs import DONE, NOT_CONVERGED, command_line
 from itemfair.errors import InputError
-from itemfair.files import atomic, write_table
+from itemfair.files import check_folder, replacing, write_table
 
 FILES = ("effects.csv", "items.csv", "fit.nc", "report.html")
 
@@ -43,10 +42,8 @@ def explain(
         Free slopes give each item its own discrimination.
     """
     from itemfair.analysis.lltm import LLTM
-    from itemfair.analysis.results import check_folder
 
-    for source in (file, reading.features):
-        check_folder(out, keep=source)
+    check_folder(out, FILES, reading.files(file))
     data = reading.read(file)
     if data.features.columns.empty:
         raise InputError("The items have no features. Give --features a table with a column item and a row per item.")
@@ -54,9 +51,8 @@ def explain(
     print(declared.spec.grouped.summary(), end="\n\n", flush=True)
     fit = declared.fit(**sampling.arguments())
     print(fit.summary(data=False), flush=True)
-    # An earlier run's files are replaced only once all the new ones are whole.
-    with ExitStack() as stack:
-        effects, items, saved, report = (stack.enter_context(atomic(out / name)) for name in FILES)
+    with replacing(out, FILES) as draft:
+        effects, items, saved, report = (draft / name for name in FILES)
         write_table(fit.effects(), effects)
         write_table(fit.items(), items)
         fit.save(saved)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +69,10 @@ class InputOptions:
         lists = {name: split_commas(getattr(self, name)) for name in ("missing", "wrong", "reverse")}
         ranges = dict(map(_range, self.score_range or ())) or None
         return vars(self) | lists | {"items": split_commas(self.items) or None, "score_range": ranges}
+
+    def files(self, *scores: Path | None) -> list[Path]:
+        """The score files with every other file that reading them may open."""
+        return [Path(each) for each in (*scores, self.features, self.key) if each and os.path.isfile(each)]  # noqa: PTH113 (a long key is no path)
 
     def read(self, path: Path | str) -> Responses:
         """Read a score file with these options."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from itemfair.data.limits import MAX_GROUPS
 from itemfair.data.names import common_spellings, count, find, fold, label, listing, natural
@@ -258,3 +258,8 @@ def _check_links(seen: NDArray, labels: tuple[str, ...]) -> None:
 
 def _people(data: Responses, mask: NDArray, reason: str) -> Exclusion:
     return Exclusion("person", reason, tuple(map(label, data.persons[mask])))
+
+
+def favours(flagged: pd.Series, ahead: ArrayLike) -> NDArray:
+    """Whom each row favours, in words: the group that is `ahead` if the row is flagged."""
+    return np.where(flagged.fillna(False), ahead, np.where(flagged.notna(), "neither", "not tested"))

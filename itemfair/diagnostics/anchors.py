@@ -110,8 +110,9 @@ def _origin(
         sets, error = fair.sets, fair.error
         if fair.rival.any():
             doubt = (
-                f"the data support two rival anchor sets: {listing(items[fair.agreeing])}; and {listing(items[fair.rival])}. "
-                "Statistics cannot tell which set is the fair one. Judge by their content, and name it as the anchor."
+                f"the data support two rival anchor sets: {listing(items[fair.agreeing])}; and "
+                f"{listing(items[fair.rival])}. Statistics cannot tell which set is the fair one. "
+                "Judge by their content, and name it as the anchor."
             )
         elif fair.agreeing.sum() <= len(items) / 2:
             doubt = (

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from itemfair.data.groups import favours
 from itemfair.diagnostics.anchors import Anchor
 from itemfair.diagnostics.flags import flag_table
 from itemfair.diagnostics.intervals import summarise
@@ -49,9 +50,9 @@ def _table(
     """`side` names the focal group where a flagged value has `focal_sign`, and the reference where it has the other."""
     grouped, anchored = posterior.spec.grouped, posterior.anchored(anchor)
     table = flag_table(anchored.values[name], name, grouped, ci_prob, fdr, anchored.error[name])
-    tested, flagged = table["flagged"].notna(), table["flagged"].fillna(False).to_numpy(bool)
+    tested = table["flagged"].notna()
     ahead = np.where(focal_sign * table[name] > 0, table["focal"], grouped.reference)
-    table.insert(8, side, np.where(flagged, ahead, np.where(tested, "neither", "not tested")))
+    table.insert(8, side, favours(table["flagged"], ahead))
     share = pd.DataFrame(anchored.share[name], columns=grouped.data.items).reindex(columns=grouped.all_items)
     table.insert(10, "anchor_share", pd.Series(share.to_numpy().ravel()).where(table[name].notna()))
     return table.assign(note=table["note"].mask(tested & table["focal"].isin(list(anchored.doubts)), _DOUBT))

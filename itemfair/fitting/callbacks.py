@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import cfunc, from_dtype, types
+from numba import cfunc, extending, from_dtype, types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
@@ -26,6 +26,7 @@ from itemfair.likelihood.lanes import FLOATS
 _TABLE = types.CPointer(types.int64)
 _DENSITY = types.int32(types.uint64, FLOATS, FLOATS, FLOATS, _TABLE)
 _NOT_FINITE = 4  # nutpie takes a positive status for a divergence
+intrinsic: Any = extending.intrinsic  # its annotations keep the typing context among a call's arguments
 
 
 class Table:

@@ -43,7 +43,7 @@ class _Chain:
         self.answers = np.add.reduceat(self.seen, self.firsts)
         self.free_dif = spec.grouped.testable * bool(spec.settings.dif)
         n_groups, n_items = self.answers.shape
-        self.slope, self.easiness = rng.uniform(0.3, 1.5, n_items), rng.normal(0, 1, n_items)
+        self.slope, self.easiness = rng.uniform(0.3, 1.5, (n_items,)), rng.normal(0, 1, (n_items,))
         self.dif, self.sd = np.zeros((n_groups, n_items)), np.ones(n_groups)
         self.impact = np.concatenate([[0], rng.normal(0, 0.5, n_groups - 1)])
         self.ability = rng.normal(self.impact[self.group])

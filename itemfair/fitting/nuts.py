@@ -135,7 +135,7 @@ class NUTS:
             initial_point_func=lambda seed: np.array(start),
             user_data=table.entries,
             shared_data={},
-            shared_var_keys={"alive while sampling": table},  # type: ignore[dict-item]
+            shared_var_keys={"alive while sampling": table},
             n_expanded=density.size,
             shape_info=(["z"], None, [(density.size,)]),
             logp_func=None,

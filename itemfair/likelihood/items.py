@@ -37,7 +37,7 @@ class Parameters:
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """Each item's number of categories and family ("graded", which covers binary, "gpcm" or "guessing"), and the link."""
+    """Each item's number of categories and family ("graded", also for binary; "gpcm"; "guessing"), and the link."""
 
     n_categories: NDArray[np.integer]
     families: tuple[str, ...]

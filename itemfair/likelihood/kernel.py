@@ -111,7 +111,7 @@ def _visit_rescaling(tables: _Tables, entries: Pointer, n_entries: int, offset: 
 def _integrate(
     tables: _Tables, start: int, entries: Pointer, n_entries: int, offset: float, negligible: float
 ) -> tuple[float, int, int, int]:
-    """Spread out from block `start` until both ends are negligible. Returns the sum, the ends and the heaviest block."""
+    """Spread out from block `start` until both ends are negligible. Returns the sum, the ends and the peak."""
     total = heaviest = _visit(tables, start, entries, n_entries, offset)
     low = high = peak = start
     while True:

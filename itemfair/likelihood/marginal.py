@@ -158,5 +158,5 @@ class Likelihood:
         values = np.empty(len(packed.counts))
         posterior = np.zeros((len(values), grid.n_nodes if want == kernel.POSTERIOR else 0))
         gradient = [np.zeros(shape) for shape in shapes]
-        arguments = packed.layout, self.control(grid, want), *inputs, packed.counts, values, posterior, *gradient
-        return call(kernel.marginal(), *arguments), values, posterior, Parameters(*gradient)
+        arguments: list[NDArray] = [packed.layout, self.control(grid, want), *inputs, packed.counts, values, posterior]
+        return call(kernel.marginal(), *arguments, *gradient), values, posterior, Parameters(*gradient)

@@ -8,7 +8,7 @@ no factor. People with the same rows share one pattern.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 # The layout is one int32 array, so that it crosses PyTensor and C as a single argument:
 #   header     the fields below
@@ -43,7 +43,8 @@ def pack(
         raise ValueError("A score lies above its item's highest category.")
     first_row = np.concatenate([[0], np.cumsum(n_categories)])
     pattern = np.empty(len(scores), np.int64)
-    parts, n_patterns, most_products = [], 0, 0
+    parts: list[ArrayLike] = []
+    n_patterns = most_products = 0
     for group in range(n_groups):
         members = np.flatnonzero(groups == group)
         by_item = np.ascontiguousarray(scores[members].T)
@@ -94,7 +95,7 @@ def _chunk(by_item: NDArray[np.integer], first_row: NDArray[np.integer]) -> tupl
     return np.concatenate(factors), np.column_stack([*chunks, known[place]])
 
 
-def rough_ability(by_item: NDArray[np.integer]) -> NDArray[np.float32]:
+def rough_ability(by_item: NDArray[np.integer]) -> NDArray:
     """From scores (item, person), the mean gap between a person's scores and everyone's on the same items."""
     gap, answered = np.zeros((2, by_item.shape[1]), np.float32)
     for scores in by_item:

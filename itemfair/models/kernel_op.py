@@ -13,7 +13,7 @@ from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache
 from itemfair.likelihood import kernel
 from itemfair.likelihood.packing import N_CELLS, N_GROUPS, N_ITEMS, N_STEPS
 
-_marginal = types.ExternalFunction(kernel.SYMBOL, kernel.MARGINAL)
+_marginal: Any = types.ExternalFunction(kernel.SYMBOL, kernel.MARGINAL)
 
 
 @njit

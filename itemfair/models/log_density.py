@@ -27,7 +27,8 @@ def log_density_function(spec: Specification, free: Iterable[str], constants: Ma
     total = Marginal().make_node(layout, control, counts, *named[:4]).outputs[0]
     log_density = rewrite_pregrad(model.logp() + total)
     values = [model.rvs_to_values[model[name]] for name in free]
-    outputs = [log_density, *pytensor.grad(log_density, values), *named[4:]]
+    gradients: Any = pytensor.grad(log_density, values)
+    outputs = [log_density, *gradients, *named[4:]]
 
     shared = [*(model.dim_lengths[dim] for dim in spec.coords), *(model[name] for name in constants)]
     data = [variable.type() for variable in shared]

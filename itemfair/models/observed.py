@@ -60,7 +60,7 @@ class Answers(Discrete):
     rv_op = AnswersRV()
 
     @classmethod
-    def dist(cls, parameters: Parameters, likelihood: Likelihood, control: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def dist(cls, parameters: Parameters, likelihood: Likelihood, control: Any, **kwargs: Any) -> Any:
         items, people = likelihood.items, [likelihood.groups, likelihood.cells, likelihood.n_cells]
         kinds = [items.n_categories, items.family_codes, items.link_code]
         kwargs.pop("shape", None)
@@ -73,4 +73,5 @@ class Answers(Discrete):
     @staticmethod
     def logp(value: Any, slope: Any, intercept: Any, floor: Any, offset: Any, control: Any, *design: Any) -> Any:
         layout, pattern, counts = Pack().make_node(value, *design).outputs
-        return Marginal().make_node(layout, control, counts, slope, intercept, floor, offset).outputs[1][pattern]
+        values = Marginal().make_node(layout, control, counts, slope, intercept, floor, offset).outputs[1]
+        return pt.take(values, pattern)

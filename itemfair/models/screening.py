@@ -2,7 +2,7 @@
 
 Where groups differ in ability, a model that lacks either one bends each item's curve to suit a different stretch of the
 scale in each group, and reports the difference as DIF. Here every group has its own item parameters, so real DIF cannot
-pass for either. What is found is then held fixed, since floors that move with the slopes make a posterior slow to sample.
+pass for either. What is found is then held fixed: floors that move with the slopes make sampling slow.
 """
 
 from dataclasses import dataclass, replace

@@ -21,7 +21,7 @@ class Start:
 
 
 def starting_values(spec: Specification, *, steepen: float = 1.0) -> Start:
-    """Slopes from item-total correlations and thresholds from proportions. The grid suits `steepen` times the slopes."""
+    """Slopes from item-total correlations, thresholds from proportions, and a grid for `steepen` times the slopes."""
     settings, variables, n_items = spec.settings, spec.variables, len(spec.data.items)
     slope, thresholds = classical_values(spec)
     if settings.slopes == "equal":

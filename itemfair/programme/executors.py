@@ -40,7 +40,7 @@ def executor(workers: int | None = None, scheduler: str | None = None) -> Iterat
         thread. A task whose process is killed starts again in a new one. Scripts need no ``__main__`` guard, and
         functions defined in a notebook can be submitted.
     scheduler : str, optional
-        The address of a running Dask scheduler, to use in place of local processes. Needs ``itemfair[dask]``.
+        The address of a running Dask scheduler, to use in place of local processes. Needs the extra ``dask``.
     """
     if scheduler is not None:
         if workers is not None:
@@ -153,7 +153,7 @@ def _connect(scheduler: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A scheduler needs Dask. Install it with: pip install 'itemfair[dask]'") from None
+        raise InputError("A scheduler needs Dask. Install it with: pip install distributed") from None
     try:
         return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

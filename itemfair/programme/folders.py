@@ -16,9 +16,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from itemfair.analysis.results import check_folder
 from itemfair.data.names import fold
 from itemfair.errors import InputError
+from itemfair.files import check_folder
 
 RECORD, RECORD_FORMAT = "analysis.json", 1
 OUTDATED = "outdated"

@@ -205,7 +205,7 @@ def _shifted(population: Population, shifted: int | str | Sequence[str] | None, 
         shifted = int(free.sum())
     tested = int(population.testable.sum())
     count = max(round(tested / 10), 1) if shifted is None else _whole("shifted", shifted, 1)
-    if not 0 < count <= min(free.sum(), tested - 1):
+    if not 0 < count <= min(int(free.sum()), tested - 1):
         raise InputError(f"{count} of {tested} items cannot be shifted: some must stay fair, as the anchor.")
     return np.flatnonzero(free), count
 

@@ -13,7 +13,7 @@ from itemfair.programme.trials import Study, Trial
 _USUAL_EFFICIENCY = 0.7  # what is left after estimating abilities and the anchor
 _ROUNDS = (0.2, 0.3, 0.5)  # shares of the simulations
 _EXTRA_ROUNDS = 4
-_NEAR, _LONGEST_STEP = 1.5, 4.0  # ratios of sizes
+_CLOSE, _NEAR, _LONGEST_STEP = 1.2, 1.5, 4.0  # ratios of sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Search:
             needed, fewest, _ = self._estimate()
             if size == self.most and fewest > _NEAR * self.most:
                 return  # out of reach beyond doubt, and these are the dearest fits
-            close = [self.most] if needed > self.most else self._near(max(needed, self.least))
+            close = [self.most] if needed > self.most else self._near(max(needed, self.least), _CLOSE)
             if done >= len(_ROUNDS) and sum(len(self.trials.get(each, ())) for each in close) >= simulations / 2:
                 return
             size = self._allowed(np.clip(needed, size / _LONGEST_STEP, size * _LONGEST_STEP))
@@ -81,11 +81,13 @@ class Search:
                 for share in (found.mean(), upper, lower)
             ]
             below, above = ([size for size in sorted(self.trials) if (size > estimate[0]) == side] for side in (0, 1))
-            sizes = self._near(estimate[0]) or [*below[-1:], *above[:1]]
+            # A size at which every trial succeeded is no guide alone, so a wide gap keeps both its ends.
+            ends = [] if self._near(estimate[0], _CLOSE) else [*below[-1:], *above[:1]]
+            sizes = sorted({*self._near(estimate[0]), *ends})
         return estimate
 
-    def _near(self, people: float) -> list[int]:
-        return [size for size in sorted(self.trials) if people / _NEAR <= size <= people * _NEAR]
+    def _near(self, people: float, ratio: float = _NEAR) -> list[int]:
+        return [size for size in sorted(self.trials) if people / ratio <= size <= people * ratio]
 
     def _allowed(self, people: float) -> int:
         return min(max(10 * math.ceil(people / 10), self.least), self.most)

@@ -13,6 +13,7 @@ from itemfair.analysis.dif_model import DIFModel
 from itemfair.analysis.results import Reading, write_dif_results
 from itemfair.analysis.running import RunOptions
 from itemfair.data.files import read_responses
+from itemfair.diagnostics.whole_test import check_cut
 from itemfair.errors import InputError
 from itemfair.models.priors import Priors
 from itemfair.models.settings import Settings, default_link
@@ -37,7 +38,9 @@ class Analysis:
         """Refuse the values that are wrong whatever the data."""
         Reading(**self._for(Reading))
         RunOptions(**self._for(RunOptions))
-        Settings(**{"link": default_link(self.settings.get("ordinal", "graded"))} | self._for(Settings, "features"))
+        model = self._for(Settings, "features")
+        model.setdefault("link", default_link(model.get("ordinal", "graded")))
+        Settings(**model)
 
     def basis(self) -> str:
         """Everything that the result depends on, as JSON. Files count by name and content, so a project can move."""
@@ -55,8 +58,10 @@ class Analysis:
             data = read_responses(self.settings["file"], **self._for(read_responses))
             self._check_unchanged(basis)
             model, reading = DIFModel(data, **self._for(DIFModel)), Reading(**self._for(Reading))
-            reading.check_cut(model.spec)
-            fit = model.fit(**{"cores": cores} | self._for(RunOptions), progress=False)
+            check_cut(reading.cut, model.spec)
+            options = self._for(RunOptions)
+            options.setdefault("cores", cores)
+            fit = model.fit(**options, progress=False)
             # A task may run twice at once, if its worker was only thought dead, so each run has a folder of its own.
             draft = Path(mkdtemp(dir=drafts), "results")
             write_dif_results(fit, draft, reading, command=command)

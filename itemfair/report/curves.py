@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from math import ceil
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -70,12 +71,12 @@ class ItemPlots:
     def _draw(self, ax: Axes, item: int, label: str) -> None:
         scale = self.spec.data.categories[item]
         for g in self.groups[item]:
-            look, (lower, mean, upper) = _look(g), self.scores[:, g, item] + scale[0]
+            lower, mean, upper = self.scores[:, g, item] + scale[0]
             if len(self.groups[item]) <= _MOST_BANDS:
-                ax.fill_between(self.abilities, lower, upper, color=look["color"], alpha=0.13, lw=0)
-            ax.plot(self.abilities, mean, **look | {"marker": ""})
+                ax.fill_between(self.abilities, lower, upper, color=_look(g)["color"], alpha=0.13, lw=0)
+            ax.plot(self.abilities, mean, **_look(g, marker=""))
             if (points := self.points.get((item, g))) is not None:
-                ax.plot(points["ability"], points["score"] + scale[0], **look | {"ls": ""})
+                ax.plot(points["ability"], points["score"] + scale[0], **_look(g, ls=""))
         pad = 0.04 * (scale[-1] - scale[0])
         ax.set(xlim=self.abilities[[0, -1]], ylim=(scale[0] - pad, scale[-1] + pad), xlabel=label)
         ax.set_ylabel(f"Chance of scoring {scale[1]}" if scale == (0, 1) else "Expected score")
@@ -83,9 +84,9 @@ class ItemPlots:
         ax.set_yticks([scale[0], scale[0] + 0.5, scale[1]] if len(scale) == 2 else scale[:: len(scale) // 7 + 1])
 
 
-def _look(group: int) -> dict:
+def _look(group: int, **changes: str) -> dict[str, Any]:
     colour, marker, dashes = (options[group % len(options)] for options in (COLOURS, _MARKERS, _DASHES))
-    return {"color": colour, "marker": marker, "ls": dashes, "lw": 1.5, "ms": 4.5, "mec": "white", "mew": 0.5}
+    return {"color": colour, "marker": marker, "ls": dashes, "lw": 1.5, "ms": 4.5, "mec": "white", "mew": 0.5} | changes
 
 
 def whole_test_plots(test: WholeTest, focal: Sequence[str], span: tuple[float, float]) -> list[Plot]:

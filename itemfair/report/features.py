@@ -78,7 +78,8 @@ def _directions(effects: pd.DataFrame, positive: str, negative: str) -> Iterator
     ranked = effects[clear].loc[(effects["estimate"] / effects["sd"])[clear].abs().sort_values(ascending=False).index]
     for _, row in ranked.head(_MOST_SENTENCES).iterrows():
         side = positive if row["estimate"] > 0 else negative
-        yield f"{row['term']} goes with items that are {side}, by {abs(row['estimate']):.{decimals(pd.Series([row['sd']]))}f}."
+        places = decimals(pd.Series([row["sd"]]))
+        yield f"{row['term']} goes with items that are {side}, by {abs(row['estimate']):.{places}f}."
     if len(ranked) > _MOST_SENTENCES:
         yield f"The table has {len(ranked) - _MOST_SENTENCES} more clear effects."
     if not clear.all():

@@ -121,7 +121,7 @@ class _Plan:
             ax.hlines(y[chosen], rows["lower"][chosen], rows["upper"][chosen], color=colour, lw=1.1 if face else 1.7)
             ax.plot(rows["value"][chosen], y[chosen], marker, color=colour, mfc=face, ms=4 if face else 4.5)
         # Plain text is several times quicker than tick labels.
-        for row, name, bold, known in zip(y, rows["label"], flagged, tested, strict=True):
+        for row, name, bold, known in zip(y.tolist(), rows["label"], flagged, tested, strict=True):
             colour = "#9a3f00" if bold else INK
             ax.text(-1.03 * self.limit, row, name, ha="right", va="center", size=self.size, color=colour)
             if not known:

@@ -46,7 +46,7 @@ def test_finds_the_biased_item_its_size_and_whom_it_favours(result):
     assert (result.design, flagged(result.items)) == ("paired", ["item1"])
     row, lost = result.items.iloc[0], (draw(removed=0)[1].scores - AI.scores)[FOCAL, 0].mean()
     assert row["lower"] < -lost < row["upper"]
-    assert list(result.items["favours"][:2]) == ["reference", ""]
+    assert list(result.items["favours"][:2]) == ["reference", "neither"]
     assert list(result.ai_effect["status"]) == ["introduced", *["stable_clean"] * 7]
     assert result.overall["bias"].item() == pytest.approx(result.items["bias"].sum())
     assert f"On item1 the AI favours reference by {-row['bias']:.3f} points" in repr(result)

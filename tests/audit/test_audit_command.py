@@ -61,11 +61,17 @@ def test_options_reach_the_audit():
         (f"human.csv absent.csv {COMMON}", "Reading the AI scores.*absent.csv"),
         (LONG.replace("engine", "rater"), "both 'rater'"),
         (f"{LONG} --wrong blank", "only one scorer"),
-        (f"{LONG} --out ai.csv", "is a file"),
-        (f"items.csv ai.csv {COMMON} --out .", "would overwrite"),
+        (f"{LONG} --out ai.csv", "not a writable folder"),
     ],
 )
 def test_mistakes_are_named_and_nothing_is_written(line, message, tmp_path):
     with pytest.raises(fair.InputError, match=message):
         run(line)
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_results_never_replace_the_scores(tmp_path):
+    before = (tmp_path / "human.csv").rename("items.csv").read_bytes()
+    with pytest.raises(fair.InputError, match="would overwrite"):
+        run(f"items.csv ai.csv {COMMON} --out .")
+    assert (tmp_path / "items.csv").read_bytes() == before

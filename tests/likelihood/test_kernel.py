@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
-from itemfair.likelihood import Grid, Items, Likelihood, Parameters
+from itemfair.likelihood import Grid, Items, Likelihood, Parameters, shapes
 
 FINE = Grid(160, margin=2)
+SKEWS = np.array([0.0, 0.9, -0.5])
 
 
 def plain_probabilities(family, link, slope, intercepts, floor, z):
@@ -23,7 +24,7 @@ def plain_probabilities(family, link, slope, intercepts, floor, z):
     return np.vstack([cdf(-predictors[0]), -np.diff(cdf(predictors), axis=0), cdf(predictors[-1])])
 
 
-def example(seed, link="probit", kinds=("graded", "gpcm", "guessing"), n_people=400, n_items=9, n_cells=5):
+def example(seed, link="probit", kinds=("graded", "gpcm", "guessing"), n_people=400, n_items=9, n_cells=5, skews=None):
     rng = np.random.default_rng(seed)
     families = tuple(kinds[item % len(kinds)] for item in range(n_items))
     sizes = np.array([2 if family == "guessing" else rng.integers(2, 5) for family in families])
@@ -35,12 +36,14 @@ def example(seed, link="probit", kinds=("graded", "gpcm", "guessing"), n_people=
     scores = items.simulate(parameters, groups, rng.normal(size=n_people), rng)
     scores[rng.random(scores.shape) < 0.2] = -1
     cells = rng.integers(n_cells, size=n_people) if n_cells else None
-    return Likelihood(scores, items, groups, cells, n_groups=3, n_cells=n_cells), parameters
+    return Likelihood(scores, items, groups, cells, n_groups=3, n_cells=n_cells, skews=skews), parameters
 
 
 def plain_log_joint(likelihood, parameters, person, z):
     group, items = likelihood.groups[person], likelihood.items
-    total = stats.norm.logpdf(z, parameters.offset[likelihood.cells[person]] if likelihood.n_cells else 0)
+    location, precision, slant = likelihood.shapes[group]
+    location += parameters.offset[likelihood.cells[person]] if likelihood.n_cells else 0
+    total = stats.skewnorm.logpdf(z, slant, location, 1 / precision)
     for item, score in enumerate(likelihood.scores[person]):
         if score >= 0:
             steps = parameters.intercept[group, item, : items.n_categories[item] - 1]
@@ -59,7 +62,7 @@ def test_links_keep_relative_accuracy_in_both_tails(link, cdf):
 @pytest.mark.parametrize("link", ["probit", "logit"])
 @pytest.mark.parametrize("kinds", [("graded", "gpcm"), ("graded", "guessing")])
 def test_matches_adaptive_integration(link, kinds):
-    likelihood, parameters = example(1, link, kinds)
+    likelihood, parameters = example(1, link, kinds, skews=SKEWS)
     values = likelihood.per_person(parameters, likelihood.choose_grid(parameters, 1e-5))
     for person in range(6):
         direct, _ = integrate.quad(
@@ -74,7 +77,7 @@ def test_matches_adaptive_integration(link, kinds):
 @pytest.mark.parametrize("link", ["probit", "logit"])
 @pytest.mark.parametrize("name", ["slope", "intercept", "floor", "offset"])
 def test_gradient_matches_finite_differences(link, name):
-    likelihood, parameters = example(2, link)
+    likelihood, parameters = example(2, link, skews=SKEWS)
     grid, value = replace(FINE, negligible=0.0), getattr(parameters, name)
     gradient = getattr(likelihood.total_and_gradient(parameters, grid)[1], name)
     for index in np.ndindex(value.shape):
@@ -82,6 +85,15 @@ def test_gradient_matches_finite_differences(link, name):
         step[index] = 1e-5
         up, down = (likelihood.total(replace(parameters, **{name: value + s}), grid) for s in (step, -step))
         assert gradient[index] == pytest.approx((up - down) / 2e-5, abs=1e-5)
+
+
+@pytest.mark.parametrize("skew", SKEWS)
+def test_abilities_have_mean_0_sd_1_and_their_skew(skew):
+    location, precision, slant = shape = shapes.skew_normal(skew)
+    law = stats.skewnorm(slant, location, 1 / precision)
+    np.testing.assert_allclose(law.stats("mvs"), [0, 1, skew], atol=1e-12)
+    assert np.ptp(shapes.log_height(FINE.nodes, shape) - law.logpdf(FINE.nodes)) < 1e-9
+    assert stats.kstest(shapes.draw(np.tile(shape, (5000, 1)), np.random.default_rng(0)), law.cdf).pvalue > 0.01
 
 
 def test_a_very_long_test_does_not_underflow():

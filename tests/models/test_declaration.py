@@ -101,7 +101,7 @@ def test_fit_refuses_a_model_that_was_changed_by_hand(verbal):
     model = fair.DIFModel(verbal, **BY_GENDER)
     with model.pymc as declared:
         pm.Potential("extra", -(declared["impact_centred"] ** 2).sum())
-    with pytest.raises(fair.InputError, match="pm.sample"):
+    with pytest.raises(fair.InputError, match=r"pm\.sample"):
         model.fit()
 
 

@@ -72,7 +72,7 @@ def test_the_unfair_item_leads_the_review(original):
 def test_an_analysis_equals_the_same_fit_on_its_own(original):
     data = fair.read_responses(original[0] / "form2.csv", items="M*")
     alone = fair.DIFModel(data, group="gender", reference="M").fit(seed=1).dif()
-    saved = pd.read_csv(original[0] / "out" / NAMES[2] / "dif.csv", float_precision="round_trip")
+    saved = pd.read_csv(original[0] / "out" / NAMES[2] / "dif.csv")
     assert list(saved["dif"]) == list(alone["dif"])
 
 

@@ -37,7 +37,7 @@ def handmade(*, people=1200, items=8, dif=0.0, impact=0.0, sd=0.03, anchor="robu
         values[spec.sd_name] = around(spec.sd_name, simulate.get("focal_sd", 1.0), 0.01)
     slopes, seen = values["discrimination"][:, :, None], spec.grouped.testable
     if "slope_dif_centred" in spec.variables:
-        logs = around("slope_dif_centred", simulate.get("slope_dif", 0.0), 0.03)
+        logs = around("slope_dif_centred", np.resize(simulate.get("slope_dif", 0.0), items)[kept], 0.03)
         unit = logs.mean(axis=-1)
         values["slope_dif_centred"] = logs - unit[..., None]
         values[spec.sd_name] *= np.exp(unit)

@@ -32,9 +32,11 @@ def test_points_match_the_closed_form_at_every_draw(biased):
     np.testing.assert_allclose(table[["p_negligible", "p_moderate", "p_large"]].sum(axis=1), 1)
 
 
-def test_points_agree_with_observed_p_dif(biased):
-    observed = fair.standardised_p_dif(biased.spec.data, group="group", reference="reference", anchor=FAIR).iloc[0]
-    assert abs(biased.effect_sizes()["points"][0] - observed["p_dif"]) < 3 * observed["se"]
+def test_points_agree_with_observed_p_dif():
+    # Matching on a total that includes the item shrinks P-DIF, unless the test is long.
+    fit = handmade(people=4000, items=40, dif={0: 0.6}, impact=-0.5)
+    observed = fair.standardised_p_dif(fit.spec.data, group="group", reference="reference").iloc[0]
+    assert abs(fit.effect_sizes()["points"][0] - observed["p_dif"]) < 3 * observed["se"]
 
 
 def test_verdicts_tell_fair_from_unknown(biased):
@@ -47,7 +49,7 @@ def test_verdicts_tell_fair_from_unknown(biased):
 def test_options_change_the_verdicts(biased):
     assert set(biased.effect_sizes(anchor=FAIR)["verdict"][3:]) == {"assumed fair"}
     assert biased.effect_sizes(anchor=["item8"])["verdict"][7] == "not tested"
-    assert biased.effect_sizes(anchor="mean")["flagged"].sum() != biased.effect_sizes()["flagged"].sum()
+    assert (biased.effect_sizes(anchor="mean")["points"] - biased.effect_sizes()["points"] > 0.01).all()
     assert biased.effect_sizes(ci_prob=0.2)["verdict"][2] == "shown to be fair"
     assert item_effects(biased.posterior, fdr=1e-30)["flagged"].sum() < 2
 

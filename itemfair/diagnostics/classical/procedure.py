@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from itemfair.data.groups import MIN_LINK, Grouped, split_groups
+from itemfair.data.groups import MIN_LINK, Grouped, favours, split_groups
 from itemfair.data.names import choose, count, find, text_codes
 from itemfair.data.responses import Responses
 from itemfair.diagnostics.classical.matching import Matching
@@ -136,7 +136,7 @@ def _finish(table: pd.DataFrame, reference: str, focal: str, method: Method) -> 
     slight = significant & ~table["large"]
     table.loc[slight, "note"] = ("significant, but too small to flag; " + table["note"][slight]).str.rstrip("; ")
     favoured = np.select([table["direction"] > 0, table["direction"] < 0], [focal, reference], "depends on ability")
-    table["favours"] = np.where(table["flagged"].fillna(False), favoured, "")
+    table["favours"] = favours(table["flagged"], favoured)
     table["note"] = table.pop("note")
     return table.drop(columns=["direction", "suspect", "shift"]).reset_index()
 

@@ -1,7 +1,7 @@
 """Item families: from linear predictors to category probabilities, and back.
 
-An item with ``size`` categories has the predictors ``trend + intercept[k]`` for k below ``size - 1``, where ``trend`` is
-its slope times ability. A family is a module with two functions, each working on eight abilities at once:
+An item with ``size`` categories has the predictors ``trend + intercept[k]`` for k below ``size - 1``, where ``trend``
+is its slope times ability. A family is a module with two functions, each working on eight abilities at once:
 
 ``tabulate``
     writes the probability of category k to ``chance[k]``, and may leave notes for the way back in ``memo``.
