@@ -7,6 +7,7 @@ of the addresses and shapes of whatever else it reads.
 import gc
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from itertools import count
 from types import FunctionType
@@ -101,10 +102,13 @@ def _density(size: Any, point: Any, gradient: Any, log_density: Any, table: Any)
 _compiled: dict[str, Any] = {}
 
 
-def model_density(key: str, examples: Sequence[NDArray], n_free: int, build: Callable[[], Any]) -> Any:
-    """One model's density. Its table holds the inputs of ``build()``, then an array for the variables or an empty one.
+def model_density(
+    key: str, examples: Sequence[NDArray], n_free: int, build: Callable[[], AbstractContextManager]
+) -> Any:
+    """One model's density. Its table holds the graph's inputs, then an array for the variables or an empty one.
 
-    `key` must identify the model's graph. `build` runs, and PyMC loads, only if numba's disk cache lacks that key.
+    `key` must identify the graph. ``build()`` gives the context in which it compiles. That runs, and PyMC loads, only
+    if numba's disk cache lacks the key.
     """
     if key not in _compiled:
         kernel.marginal()
@@ -112,18 +116,17 @@ def model_density(key: str, examples: Sequence[NDArray], n_free: int, build: Cal
         def stub(*inputs: Any) -> Any:
             raise NotImplementedError
 
-        build_once = cache(build)
+        compiling = ExitStack()
+        build_once = cache(lambda: compiling.enter_context(build()))
         overload(stub, strict=False, jit_options={"error_model": "numpy"})(lambda *inputs: build_once())
         own = {"read": _reader(examples, n_free), "graph": stub, "FIRST_VARIABLE": 1 + n_free}
         density = FunctionType(_density.__code__, globals() | own)
         density.__qualname__ = f"density_{key}"  # numba names its cache files after this
-        collecting = gc.isenabled()
-        gc.disable()  # compiling makes millions of objects, and sweeping them again and again slows it
-        try:
+        with compiling:
+            if gc.isenabled():
+                gc.disable()  # compiling makes millions of objects, and sweeping them again and again slows it
+                compiling.callback(gc.enable)
             _compiled[key] = cfunc(_DENSITY, cache=True, error_model="numpy")(density)
-        finally:
-            if collecting:
-                gc.enable()
     return _compiled[key]
 
 

@@ -1,6 +1,7 @@
 """A declared model's log density, as source that numba can compile."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import pytensor
@@ -15,8 +16,9 @@ from itemfair.models.kernel_op import Marginal
 from itemfair.models.specification import Specification
 
 
-def log_density_function(spec: Specification, free: Iterable[str], constants: Mapping[str, Any]) -> Any:
-    """The model as a function that serves any data set with the same settings.
+@contextmanager
+def log_density_function(spec: Specification, free: Iterable[str], constants: Mapping[str, Any]) -> Iterator[Any]:
+    """The model as a function that serves any data set with the same settings. Compile it inside the block.
 
     It takes the unconstrained value of each `free` variable; the kernel's layout, control and counts; each dim's
     length; and each constant. It gives the log density, its gradient by each free variable, and ``spec.variables``.
@@ -34,6 +36,9 @@ def log_density_function(spec: Specification, free: Iterable[str], constants: Ma
     data = [variable.type() for variable in shared]
     outputs = graph_replace(outputs, dict(zip(shared, data, strict=True)), strict=False)
     inputs, borrowed = [*values, layout, control, counts, *data], [pytensor.Out(each, borrow=True) for each in outputs]
-    rewritten = compile_graph(inputs, borrowed, mode="NUMBA", on_unused_input="ignore").maker.fgraph
-    # Every wrapper around this function would be optimised again as a whole, at several seconds each.
-    return numba_funcify(rewritten).py_func
+    # Models in one process share compiled pieces. With fast maths, rounding, and so a seed's draws, would depend on
+    # which model had loaded a piece first.
+    with pytensor.config.change_flags(numba__fastmath=False):
+        rewritten = compile_graph(inputs, borrowed, mode="NUMBA", on_unused_input="ignore").maker.fgraph
+        # Every wrapper around this function would be optimised again as a whole, at several seconds each.
+        yield numba_funcify(rewritten).py_func

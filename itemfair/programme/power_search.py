@@ -72,7 +72,7 @@ class Search:
         that little rests on its shape.
         """
         sizes = sorted(self.trials)
-        for _ in range(4):
+        for turn in range(5):
             people = np.array([size for size in sizes for _ in self.trials[size]])
             found = np.array([trial.found for size in sizes for trial in self.trials[size]])
             lower, upper = share_interval(found, self.n_shifted)
@@ -83,7 +83,8 @@ class Search:
             below, above = ([size for size in sorted(self.trials) if (size > estimate[0]) == side] for side in (0, 1))
             # A size at which every trial succeeded is no guide alone, so a wide gap keeps both its ends.
             ends = [] if self._near(estimate[0], _CLOSE) else [*below[-1:], *above[:1]]
-            sizes = sorted({*self._near(estimate[0]), *ends})
+            # If two sets of sizes keep pointing to each other, both count.
+            sizes = sorted({*self._near(estimate[0]), *ends, *(sizes if turn >= 2 else ())})
         return estimate
 
     def _near(self, people: float, ratio: float = _NEAR) -> list[int]:

@@ -84,7 +84,7 @@ def test_a_multiple_choice_test_is_not_called_biased(tmp_path, capsys):
         assert main(f"{command} {options} --out {tmp_path / name}".split()) == 0
         assert ("as if by guessing" in capsys.readouterr().out) == (name == "auto")
         flags[name] = pd.read_csv(tmp_path / name / "dif.csv")["flagged"].sum()
-    assert flags["auto"] <= 1 and flags["plain"] >= 3
+    assert flags["auto"] == 0 and flags["plain"] >= 2
 
     fit = fair.load(tmp_path / "auto" / "fit.nc")
     assert fit.spec.settings == fair.DIFModel(data, **BY_GROUP).spec.settings
