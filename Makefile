@@ -5,7 +5,7 @@ UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 PYENV_PYTHONS := $(wildcard $(shell pyenv root 2>/dev/null)/versions/3.1[2-4]*/bin)
 export PATH := $(PATH)$(subst $() :,:,$(addprefix :,$(PYENV_PYTHONS)))
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint docs
 
 setup: $(UV)
 	$(UV) sync --locked --compile-bytecode --quiet
@@ -21,6 +21,9 @@ lint: setup
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+docs: setup
+	.venv/bin/python -m docs.build
 
 .tools/bin/uv:
 	python3 -m venv .tools

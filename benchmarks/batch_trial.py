@@ -1,6 +1,6 @@
 """Kill a batch's worker and then the batch itself, on a real Dask cluster, and compare with local processes.
 
-    python benchmarks/batch_trial.py            # 5 forms x 2 subjects x 2 groupings
+    python -m benchmarks.batch_trial            # 5 forms x 2 subjects x 2 groupings
 
 The cluster is started here, on the loopback interface.
 """

@@ -3,8 +3,8 @@
 The test has 20 binary items, four of them shifted by 0.4, and an impact of -0.5. Each data set gets the default NUTS
 fit, and the Laplace fit that `power` uses to save time.
 
-    python benchmarks/power_check.py                  # ask power() for the size, then check it
-    python benchmarks/power_check.py --people 320     # check one size
+    python -m benchmarks.power_check                  # ask power() for the size, then check it
+    python -m benchmarks.power_check --people 320     # check one size
 """
 
 import argparse

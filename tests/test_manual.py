@@ -8,6 +8,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+from docs.build import reference
 from itemfair.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -33,6 +34,10 @@ def test_page_runs(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_matches_the_docstrings():
+    assert (ROOT / "docs" / "reference.md").read_text(encoding="utf-8") == reference(), "run make docs"
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.ipynb")), ids=lambda path: path.stem)

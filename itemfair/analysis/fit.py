@@ -1,7 +1,7 @@
 """A fitted model of any kind."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,12 @@ from itemfair.diagnostics.convergence import Convergence, assess
 from itemfair.diagnostics.posterior import Posterior
 from itemfair.models.description import describe
 from itemfair.models.specification import Specification
+
+if TYPE_CHECKING:
+    from arviz_stats.utils import ELPDDataLOO
+
+    from itemfair.analysis.workflow import PredictiveCheck
+    from itemfair.diagnostics.explanation import Explanation
 
 type PathLike = str | os.PathLike[str]
 
@@ -62,13 +68,13 @@ class Fit:
         """
         return self._marked(parameters.ability_table(self.posterior, anchor))
 
-    def explain(self, formula: str, *, of: str = "easiness", anchor: Anchor | None = None) -> Any:
+    def explain(self, formula: str, *, of: str = "easiness", anchor: Anchor | None = None) -> "Explanation":
         """Regress easiness, or with ``of="dif"`` the shifts, on item features. Gives `r2` and `effects()`."""
         from itemfair.diagnostics.explanation import explain
 
         return explain(self.posterior, formula, of=of, anchor=anchor, converged=self.convergence().ok)
 
-    def loo(self, *, subsample: int | None = None, seed: int = 0) -> Any:
+    def loo(self, *, subsample: int | None = None, seed: int = 0) -> "ELPDDataLOO":
         """ArviZ's PSIS-LOO, leaving out one person at a time. Large samples are subsampled, to `subsample` people."""
         from itemfair.diagnostics.loo import loo
 
@@ -80,7 +86,7 @@ class Fit:
 
         return add_log_likelihood(self.posterior)
 
-    def posterior_predictive(self, *, draws: int = 200, seed: int = 0) -> Any:
+    def posterior_predictive(self, *, draws: int = 200, seed: int = 0) -> "PredictiveCheck":
         """Compare the data with replicates: score distribution, item fit by score band, and item-pair dependence."""
         from itemfair.analysis.workflow import posterior_predictive
 
@@ -93,7 +99,15 @@ class Fit:
         write(self.spec, self.idata, path)
 
     def report(self, path: PathLike, **options: Any) -> None:
-        """Write a self-contained HTML page, which holds no person-level data."""
+        """Write a self-contained HTML page, which holds no person-level data.
+
+        Parameters
+        ----------
+        options
+            `anchor`, `ci_prob` and `fdr`, as in `DIFFit.dif`; `cut`, a total score at which to give the whole test's
+            gap; `title`; `command`, the command line that reproduces the page; and `explanation`, a result of
+            `explain`, which gets a section.
+        """
         from itemfair.analysis.reporting import write_report
 
         write_report(self, path, **options)

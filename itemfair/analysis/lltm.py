@@ -1,7 +1,5 @@
 """The linear logistic test model: what makes an item hard."""
 
-from typing import Any
-
 import pandas as pd
 
 from itemfair.analysis.fit import Fit
@@ -30,7 +28,7 @@ class LLTMFit(Fit):
         """The easiness of items not yet written, a row of features each. Intervals include the item residual."""
         return self._marked(explanation.lltm_predict(self.posterior, features, ci_prob))
 
-    def _findings(self) -> list[Any]:
+    def _findings(self) -> list[str]:
         return explanation.lltm_findings(self.posterior)
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from itemfair.analysis.fit import Fit
 from itemfair.analysis.running import Method, RunOptions, run
@@ -14,6 +14,8 @@ from itemfair.models.specification import Specification
 
 if TYPE_CHECKING:
     import pymc as pm
+
+    from itemfair.analysis.workflow import PredictiveCheck
 
 
 class Model[F: Fit]:
@@ -91,7 +93,7 @@ class Model[F: Fit]:
             warnings.warn(repr(verdict), ConvergenceWarning, stacklevel=2)
         return self._fit_type(self.spec, idata, verdict)
 
-    def prior_predictive(self, *, draws: int = 200, seed: int | None = None) -> Any:
+    def prior_predictive(self, *, draws: int = 200, seed: int | None = None) -> "PredictiveCheck":
         """Compare the data with data simulated from the priors. See `Fit.posterior_predictive`."""
         from itemfair.analysis.workflow import prior_predictive
 

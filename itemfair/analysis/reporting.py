@@ -42,20 +42,7 @@ def write_report(
     command: str | Sequence[str] | None = None,
     explanation: Explanation | None = None,
 ) -> None:
-    """Write a fit as one self-contained HTML page.
-
-    Parameters
-    ----------
-    anchor, ci_prob, fdr
-        As in `DIFFit.dif`.
-    cut : float, optional
-        A total score at which to give the whole test's gap.
-    title : str, optional
-    command : str or list of str, optional
-        The command line that reproduces the page. Absolute paths are cut to their last part.
-    explanation : Explanation, optional
-        A result of `fit.explain`, which gets a section.
-    """
+    """See `Fit.report`."""
     posterior, grouped, settings = fit.posterior, fit.spec.grouped, fit.spec.settings
     for name, value in {"cut": cut, "fdr": fdr}.items():
         if value is not None and not settings.dif:
