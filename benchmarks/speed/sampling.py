@@ -50,9 +50,9 @@ def ours(run: Run, data: Data, lltm: bool = False) -> None:
     import numpy as np
     from threadpoolctl import threadpool_limits
 
-    from itemfair.analysis.running import available_cores
     from itemfair.fitting.mode import approximate
     from itemfair.fitting.nuts import NUTS
+    from itemfair.fitting.threads import available_cores
 
     data, cores = data.sized(run), available_cores()
 

@@ -8,6 +8,7 @@ from itemfair.analysis.fit import Fit
 from itemfair.analysis.running import Method, RunOptions, run
 from itemfair.diagnostics.anchors import Anchor
 from itemfair.errors import ConvergenceWarning, InputError
+from itemfair.fitting.threads import single_blas
 from itemfair.models.description import describe
 from itemfair.models.screening import screened
 from itemfair.models.specification import Specification
@@ -24,7 +25,8 @@ class Model[F: Fit]:
     _fit_type: type[F]
 
     def __init__(self, spec: Specification) -> None:
-        self.spec = screened(spec)
+        with single_blas():
+            self.spec = screened(spec)
 
     @cached_property
     def pymc(self) -> "pm.Model":
@@ -64,7 +66,7 @@ class Model[F: Fit]:
         cores : int, optional
             All that are available, by default. Draws do not depend on it.
         target_accept : float, optional
-            NUTS's target acceptance rate: 0.8 by default, raised if draws diverge.
+            NUTS's target acceptance rate: 0.75 by default, raised if draws diverge.
         seed : int, optional
             Without one, a seed is drawn and recorded in the fit.
         anchor : "robust", "mean" or list of items

@@ -1,7 +1,6 @@
 """Running a sampler until its draws pass, and putting them in a DataTree."""
 
 import json
-import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,13 +11,13 @@ from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
 import itemfair
 from itemfair.diagnostics.anchors import Anchor, apply_anchor, check_anchor
 from itemfair.diagnostics.convergence import SHORTAGES, Convergence, assess
 from itemfair.errors import InputError
 from itemfair.fitting.draws import Advance, Draws, Sampler
+from itemfair.fitting.threads import available_cores, single_blas
 from itemfair.models.settings import check_choice
 from itemfair.models.specification import Specification
 
@@ -59,10 +58,6 @@ class RunOptions:
             raise InputError(f"target_accept={self.target_accept!r} must lie between 0 and 1, such as 0.9.")
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def run(spec: Specification, options: RunOptions) -> tuple[xr.DataTree, Convergence]:
     """Sample. Unless `draws` was given, mend or extend the run, up to a cap, until it passes."""
     anchor = check_anchor(options.anchor, spec)
@@ -72,8 +67,7 @@ def run(spec: Specification, options: RunOptions) -> tuple[xr.DataTree, Converge
         raise InputError(
             f"draws={options.draws:,} is more than memory allows: the limit for this model is {most_draws:,}."
         )
-    # The products here are small. BLAS threads would only spin against the chains, and make results depend on cores.
-    with threadpool_limits(1, "blas"), _progress(options.progress) as stage:
+    with single_blas(), _progress(options.progress) as stage:
         stage("Preparing (a first run also compiles)", None)
         sampler = _sampler(spec, options, seed)
         batch = first = int(options.draws or sampler.default_draws)
@@ -116,9 +110,9 @@ def _sampler(spec: Specification, options: RunOptions, seed: int) -> Sampler:
         from itemfair.fitting.laplace import Laplace
 
         return Laplace(approximate(spec, cores), rng, cores=cores)
-    from itemfair.fitting.nuts import NUTS
+    from itemfair.fitting.nuts import NUTS, TARGET_ACCEPT
 
-    return NUTS(approximate(spec, cores), rng, **tuning, target_accept=options.target_accept or 0.8)
+    return NUTS(approximate(spec, cores), rng, **tuning, target_accept=options.target_accept or TARGET_ACCEPT)
 
 
 def _posterior(spec: Specification, draws: Draws, anchor: Anchor, seed: int) -> xr.Dataset:

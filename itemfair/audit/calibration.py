@@ -15,6 +15,7 @@ from itemfair.data.names import count, label, listing
 from itemfair.data.responses import Responses
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.maximum_likelihood import STEEPEST, GroupFit, category_counts, maximise, recode
+from itemfair.fitting.threads import available_cores, single_blas
 
 FAMILIES = ("graded", "gpcm")
 
@@ -60,10 +61,11 @@ def calibrate(
         raise InputError(" ".join([found, *notes, "Add the test's other items."]))
 
     scores, names = recode(data.scores[:, kept], shared[kept]), pd.Index(items[kept].tolist(), name="item")
-    fits = {
-        f"group.{g + 1}": _Reported(maximise(scores[rows], ordinal), names, data.persons[rows])
-        for g, rows in enumerate(members)
-    }
+    with single_blas():
+        fits = {
+            f"group.{g + 1}": _Reported(maximise(scores[rows], ordinal, available_cores()), names, data.persons[rows])
+            for g, rows in enumerate(members)
+        }
     rows = [each.verdict() for each in fits.values()]
     verdicts = pd.DataFrame(rows, pd.Index(grouped.labels, name="group"))
     if failed := [f"{name}: {note}" for name, note in verdicts["note"].items() if note]:

@@ -1,8 +1,7 @@
 """Every estimate for one focal group, and the reason wherever there is none."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -14,12 +13,12 @@ from itemfair.audit.matching import Matched
 from itemfair.data.groups import MIN_LINK
 from itemfair.data.responses import MISSING
 from itemfair.fitting.maximum_likelihood import category_counts, maximise, recode
+from itemfair.fitting.threads import WORTH_THREADS, available_cores, in_threads, single_blas
 
 # The tests rest on normal approximations, which need about this many answers from each group.
 MIN_PEOPLE = 30
 # The linked test replaces the paired one only where it is clearly more precise, as it cannot see a shared bias.
 _CLEARLY_SMALLER = 0.5
-_WORTH_THREADS = 200_000  # answers
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +52,16 @@ def scale_groups(data: Matched, ordinal: str) -> dict[str, list[Scaled]]:
     """Calibrate each group under each scorer."""
     versions = {"human": (data.human, data.human), "AI": (data.ai_version, data.ai)}
 
-    def scale(scorer: str, g: int) -> Scaled:
+    def scale(task: tuple[str, int]) -> Scaled:
+        scorer, g = task
         scores, own = versions[scorer]
         people = np.flatnonzero((data.codes == g) & (own != MISSING).any(axis=1))
         return _scale(scores, people, ordinal, scorer, data.labels[g])
 
-    with ThreadPoolExecutor(2 if data.human.size > _WORTH_THREADS else 1) as pool:
-        fits = {scorer: pool.map(partial(scale, scorer), range(len(data.labels))) for scorer in versions}
-        return {scorer: list(each) for scorer, each in fits.items()}
+    n_groups, cores = len(data.labels), available_cores() if data.human.size >= WORTH_THREADS else 1
+    with single_blas():
+        fits = in_threads(scale, product(versions, range(n_groups)), cores)
+    return {"human": fits[:n_groups], "AI": fits[n_groups:]}
 
 
 def _scale(scores: np.ndarray, people: np.ndarray, ordinal: str, scorer: str, group: str) -> Scaled:

@@ -54,11 +54,13 @@ class Density:
 
     def values(self, points: NDArray) -> dict[str, NDArray]:
         """Each of the model's variables at points with any leading dimensions."""
-        one, flat = np.empty(self._n_values), points.reshape(-1, self.size)
+        one, flat = np.empty(self._n_values), np.ascontiguousarray(points, float).reshape(-1, self.size)
         table, out = self._table(np.zeros(4), one), np.empty((len(flat), self._n_values))
-        for row, point in zip(out, flat, strict=True):
-            self._call(point, table)
-            row[:] = one
+        unused = np.empty(self.size + 1)
+        first, scratch = flat.ctypes.data, unused.ctypes.data
+        for row in range(len(flat)):
+            self._function(self.size, first + row * flat.strides[0], scratch + unused.itemsize, scratch, table.address)
+            out[row] = one
         return _split(
             out.reshape(*points.shape[:-1], -1), {name: self.spec.shape(name) for name in self.spec.variables}
         )
@@ -94,7 +96,7 @@ def _split(flat: NDArray, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, ND
 @cache
 def _source() -> tuple[str, ...]:
     """Everything besides the model's structure that its compiled code depends on."""
-    modules = ("declaration", "kernel_op", "log_density", "predictors", "specification", "transforms")
+    modules = ("coordinates", "declaration", "kernel_op", "log_density", "predictors", "specification", "transforms")
     files = [Path(models.__file__).with_name(f"{module}.py") for module in modules]
     files += [Path(__file__), Path(kernel.__file__), Path(packing.__file__)]
     return kernel.source_hash(*files), version("pymc"), version("pytensor")

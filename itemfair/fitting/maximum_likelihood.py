@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import Bounds, minimize
 from scipy.special import logit
 
+from itemfair.fitting.threads import WORTH_THREADS, in_threads
 from itemfair.likelihood import Grid, Items, Likelihood, Parameters
 
 # Past this an item is a step function, and the likelihood is all but flat in its slope.
@@ -117,7 +118,7 @@ def recode(scores: NDArray[np.int8], kept: NDArray[np.bool_]) -> NDArray[np.int8
     return out
 
 
-def maximise(scores: NDArray[np.int8], family: str) -> GroupFit:
+def maximise(scores: NDArray[np.int8], family: str, cores: int = 1) -> GroupFit:
     """Fit logit items of one family, "graded" or "gpcm". Every code from 0 to an item's highest must occur."""
     items = Items(scores.max(axis=0).astype(np.int64) + 1, (family,) * scores.shape[1], "logit")
     surface = Surface(Likelihood(scores, items), Grid(24))
@@ -136,7 +137,7 @@ def maximise(scores: NDArray[np.int8], family: str) -> GroupFit:
 
     held = surface.is_slope & (np.abs(point) >= STEEPEST * (1 - 1e-9))
     total, gradient = surface(point)
-    covariance = _covariance(surface, point, gradient, ~held)
+    covariance = _covariance(surface, point, gradient, ~held, cores if scores.size >= WORTH_THREADS else 1)
     step = covariance @ gradient
     at_maximum = bool(step @ gradient < _SETTLED**2)
     if at_maximum:
@@ -185,10 +186,10 @@ def _climb(surface: Surface, point: NDArray, counts: NDArray, tolerance: float) 
     return natural(found.x)
 
 
-def _covariance(surface: Surface, point: NDArray, gradient: NDArray, free: NDArray) -> NDArray[np.float64]:
+def _covariance(surface: Surface, point: NDArray, gradient: NDArray, free: NDArray, cores: int) -> NDArray[np.float64]:
     """The inverse observed information of the free parameters, from differences of the exact gradient."""
     nudged = (point + _NUDGE * (np.arange(len(point)) == i) for i in np.flatnonzero(free))
-    information = np.array([(gradient - surface(each)[1])[free] for each in nudged]) / _NUDGE
+    information = np.array(in_threads(lambda each: (gradient - surface(each)[1])[free], nudged, cores)) / _NUDGE
     sizes, directions = np.linalg.eigh((information + information.T) / 2)
     covariance = np.zeros((len(point), len(point)))
     # Below this the curvature is lost in the error of the differences: the data do not identify the parameters.

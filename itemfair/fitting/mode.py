@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from itemfair.fitting.density import Density
-from itemfair.fitting.threads import in_threads
+from itemfair.fitting.threads import WORTH_THREADS, in_threads
 from itemfair.models.specification import Specification
 from itemfair.models.starting import starting_values
 
-_WORTH_THREADS = 200_000  # answers; below this a gradient is quicker than handing it to another thread
 # A posterior that is still broad holds steeper items than its mode does, and the grid must serve those too.
 _SDS_STEEPER = 1.0
 
@@ -38,9 +37,7 @@ def map_points(
     function: Callable[[NDArray], Any], points: Iterable[NDArray], density: Density, cores: int
 ) -> list[Any]:
     """Evaluate a function of the density at many points, on several cores if that pays."""
-    if cores == 1 or density.spec.data.scores.size < _WORTH_THREADS:
-        return [function(point) for point in points]
-    return in_threads(function, points, cores)
+    return in_threads(function, points, cores if density.spec.data.scores.size >= WORTH_THREADS else 1)
 
 
 def approximate(spec: Specification, cores: int) -> Approximation:

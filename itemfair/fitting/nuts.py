@@ -27,6 +27,7 @@ _STATS = {
     "maxdepth_reached": "reached_max_treedepth",
 }
 _DISPERSION = 2.0  # chains start this many times further out than a typical draw, so that R-hat means something
+TARGET_ACCEPT = 0.75  # below the customary 0.8, at which a small sample's steps are just too short to turn in three
 _SAFER_TARGETS = (0.95, 0.99)
 # The integrator below is exact for a normal posterior, so in large samples only this stops the step from growing to
 # half a turn, at which every draw would mirror the last. Three steps of this size just make a U-turn.
@@ -46,7 +47,7 @@ class NUTS:
         chains: int = 4,
         cores: int = 1,
         tune: int = 100,
-        target_accept: float = 0.8,
+        target_accept: float = TARGET_ACCEPT,
     ) -> None:
         self.approximation, self.rng, self.chains, self.cores = approximation, rng, chains, cores
         self.tune, self.target_accept = tune, target_accept
@@ -108,6 +109,7 @@ class NUTS:
             target_accept=self.target_accept,
             exact_normal_trajectory=True,
             max_step_size=_LONGEST_STEP,
+            initial_step=_LONGEST_STEP / 2,
             blocking=False,
             return_raw_trace=True,
             progress_bar=False,

@@ -1,8 +1,23 @@
 """Work spread over threads, which compiled code and NumPy let run at once."""
 
+import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
 from threading import Event
+
+from threadpoolctl import threadpool_limits
+
+WORTH_THREADS = 200_000  # answers; below this a gradient is quicker than handing it to another thread
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def single_blas() -> AbstractContextManager:
+    """Products here are small. BLAS threads would only spin against ours, and make results depend on the cores."""
+    return threadpool_limits(1, "blas")
 
 
 def in_threads[T, R](function: Callable[[T], R], tasks: Iterable[T], cores: int, stop: Event | None = None) -> list[R]:
@@ -10,6 +25,8 @@ def in_threads[T, R](function: Callable[[T], R], tasks: Iterable[T], cores: int,
 
     So nothing partial can pass for a whole result.
     """
+    if cores == 1 and stop is None:
+        return [function(task) for task in tasks]
     pool = ThreadPoolExecutor(cores)
     try:
         runs = [pool.submit(function, task) for task in tasks]

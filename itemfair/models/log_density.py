@@ -11,6 +11,7 @@ from pymc.pytensorf import rewrite_pregrad
 from pytensor.graph import graph_replace
 from pytensor.link.numba.dispatch import numba_funcify
 
+from itemfair.models.coordinates import from_coordinates
 from itemfair.models.declaration import declare_priors
 from itemfair.models.kernel_op import Marginal
 from itemfair.models.specification import Specification
@@ -20,17 +21,21 @@ from itemfair.models.specification import Specification
 def log_density_function(spec: Specification, free: Iterable[str], constants: Mapping[str, Any]) -> Iterator[Any]:
     """The model as a function that serves any data set with the same settings. Compile it inside the block.
 
-    It takes the unconstrained value of each `free` variable; the kernel's layout, control and counts; each dim's
+    It takes the coordinates of each `free` variable; the kernel's layout, control and counts; each dim's
     length; and each constant. It gives the log density, its gradient by each free variable, and ``spec.variables``.
     """
     model, parameters = declare_priors(spec, constants)
     layout, control, counts = pt.ivector(), pt.dvector(), pt.dvector()
     named = model.replace_rvs_by_values([*vars(parameters).values(), *(model[name] for name in spec.variables)])
     total = Marginal().make_node(layout, control, counts, *named[:4]).outputs[0]
-    log_density = rewrite_pregrad(model.logp() + total)
-    values = [model.rvs_to_values[model[name]] for name in free]
+    unconstrained = {name: model.rvs_to_values[model[name]] for name in free}
+    coordinates = {name: value.type() for name, value in unconstrained.items()}
+    stretched, log_jacobian = from_coordinates(coordinates, model["unit"])
+    swaps = {unconstrained[name]: value for name, value in stretched.items()}
+    log_density, *variables = graph_replace([model.logp() + total, *named[4:]], swaps, strict=False)
+    log_density, values = rewrite_pregrad(log_density + log_jacobian), list(coordinates.values())
     gradients: Any = pytensor.grad(log_density, values)
-    outputs = [log_density, *gradients, *named[4:]]
+    outputs = [log_density, *gradients, *variables]
 
     shared = [*(model.dim_lengths[dim] for dim in spec.coords), *(model[name] for name in constants)]
     data = [variable.type() for variable in shared]

@@ -107,6 +107,7 @@ class Specification:
     def constants(self) -> dict[str, NDArray]:
         """Every number that the model's graph takes as data, so that one compiled graph serves any data set."""
         constants = {f"{name}_prior": np.array(scale) for name, scale in asdict(self.settings.priors).items()}
+        constants["unit"] = np.array(self.settings.unit)
         if self.settings.dif and not self.grouped.testable.all():
             constants["testable"] = self.grouped.testable.astype(float)
         if "gap" in self.variables:

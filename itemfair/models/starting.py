@@ -8,6 +8,7 @@ from scipy.special import logit, ndtri
 
 from itemfair.likelihood import Grid, Parameters
 from itemfair.likelihood.packing import rough_ability
+from itemfair.models.coordinates import to_coordinates
 from itemfair.models.specification import Specification
 
 _ENOUGH_PEOPLE = 50_000
@@ -15,7 +16,7 @@ _ENOUGH_PEOPLE = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    point: dict[str, NDArray]  # each free variable, in the unconstrained space that the sampler moves in
+    point: dict[str, NDArray]  # each free variable, in the coordinates that the sampler moves in
     constants: dict[str, NDArray]  # the model's, and the pilot estimates of the LLTM's easiness
     grid: Grid
 
@@ -58,7 +59,7 @@ def starting_values(spec: Specification, *, steepen: float = 1.0) -> Start:
     intercept = np.nan_to_num(thresholds) - 0.01 * np.arange(thresholds.shape[1])
     offset = np.full(spec.likelihood.n_cells, 2.0 if steepen > 1 else 0.5)
     rough = Parameters(np.tile(steepen * slope, (n_groups, 1)), steepen * intercept, 0.2, offset)
-    return Start(point, constants, spec.likelihood.choose_grid(rough))
+    return Start(to_coordinates(point, settings.unit), constants, spec.likelihood.choose_grid(rough))
 
 
 def classical_values(spec: Specification) -> tuple[NDArray, NDArray]:

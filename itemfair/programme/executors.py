@@ -14,8 +14,8 @@ from typing import Any
 
 import cloudpickle
 
-from itemfair.analysis.running import available_cores
 from itemfair.errors import ConvergenceWarning, InputError
+from itemfair.fitting.threads import available_cores
 from itemfair.programme.worker import send
 
 _ATTEMPTS = 3
