@@ -5,6 +5,8 @@ from pathlib import Path
 from itemfair.cli.outputs import DONE, NOT_CONVERGED
 from itemfair.files import check_folder
 
+_LONG_RUN = 6000  # several of the classical intervals end within 0.02 of zero
+
 
 def demo(*, out: Path = Path("itemfair-demo"), seed: int = 1) -> int:
     """Analyse the bundled verbal aggression data by gender, the classical way and the default way.
@@ -27,7 +29,8 @@ def demo(*, out: Path = Path("itemfair-demo"), seed: int = 1) -> int:
     print(model.spec.grouped.summary(), flush=True)
 
     print("\n1. The classical analysis: equal variances, and DIF measured from the average item.\n", flush=True)
-    classical = DIFModel(data, group="gender", reference="F", equal_variance=True).fit(anchor="mean", seed=seed)
+    equal = DIFModel(data, group="gender", reference="F", equal_variance=True)
+    classical = equal.fit(anchor="mean", seed=seed, draws=_LONG_RUN)
     print(classical.summary(data=False))
 
     print("\n2. The default: a variance for each group, and DIF measured from the fair majority.\n", flush=True)

@@ -96,7 +96,7 @@ def _split(flat: NDArray, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, ND
 @cache
 def _source() -> tuple[str, ...]:
     """Everything besides the model's structure that its compiled code depends on."""
-    modules = ("coordinates", "declaration", "kernel_op", "log_density", "predictors", "specification", "transforms")
-    files = [Path(models.__file__).with_name(f"{module}.py") for module in modules]
+    modules = "coordinates declaration kernel_op log_density plain_ops predictors specification transforms"
+    files = [Path(models.__file__).with_name(f"{module}.py") for module in modules.split()]
     files += [Path(__file__), Path(kernel.__file__), Path(packing.__file__)]
     return kernel.source_hash(*files), version("pymc"), version("pytensor")

@@ -14,6 +14,7 @@ from pytensor.link.numba.dispatch import numba_funcify
 from itemfair.models.coordinates import from_coordinates
 from itemfair.models.declaration import declare_priors
 from itemfair.models.kernel_op import Marginal
+from itemfair.models.plain_ops import simplify_sums, without_splits
 from itemfair.models.specification import Specification
 
 
@@ -39,11 +40,12 @@ def log_density_function(spec: Specification, free: Iterable[str], constants: Ma
 
     shared = [*(model.dim_lengths[dim] for dim in spec.coords), *(model[name] for name in constants)]
     data = [variable.type() for variable in shared]
-    outputs = graph_replace(outputs, dict(zip(shared, data, strict=True)), strict=False)
+    outputs = without_splits(graph_replace(outputs, dict(zip(shared, data, strict=True)), strict=False))
     inputs, borrowed = [*values, layout, control, counts, *data], [pytensor.Out(each, borrow=True) for each in outputs]
     # Models in one process share compiled pieces. With fast maths, rounding, and so a seed's draws, would depend on
     # which model had loaded a piece first.
     with pytensor.config.change_flags(numba__fastmath=False):
         rewritten = compile_graph(inputs, borrowed, mode="NUMBA", on_unused_input="ignore").maker.fgraph
+        simplify_sums(rewritten)
         # Every wrapper around this function would be optimised again as a whole, at several seconds each.
         yield numba_funcify(rewritten).py_func

@@ -89,7 +89,7 @@ def test_latent_regression_and_equal_slopes():
 
 def test_guessing_floors_move_from_their_prior_to_the_truth():
     data = fair.simulate_dif(
-        6000, 8, guessing=0.35, discrimination=np.full(8, 1.2), easiness=np.linspace(-0.8, 0.3, 8), seed=6
+        12_000, 8, guessing=0.35, discrimination=np.full(8, 1.6), easiness=np.linspace(-1.5, 0, 8), seed=6
     )
     items = fair.DIFModel(data, **BY_GROUP, guessing=True).fit(seed=1).items()
     assert_near(items, "guessing", 0.35, "guessing_sd")

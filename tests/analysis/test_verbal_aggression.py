@@ -15,7 +15,8 @@ def favouring(table, group):
 
 
 def test_the_classical_analysis(verbal):
-    fit = fair.DIFModel(verbal, group="gender", reference="F", equal_variance=True).fit(seed=1)
+    # S4WantShout's interval reaches only 0.01 past zero, which is one Monte Carlo error of a default run.
+    fit = fair.DIFModel(verbal, group="gender", reference="F", equal_variance=True).fit(seed=1, draws=8000)
     impact, table = fit.impact(anchor="mean").iloc[0], fit.dif(anchor="mean")
     np.testing.assert_allclose(impact[["impact", "lower", "upper"]].astype(float), [0.22, -0.05, 0.50], atol=0.02)
     assert favouring(table, "F") - {"S2WantCurse"} == {"S2WantShout"}

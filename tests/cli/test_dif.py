@@ -54,7 +54,7 @@ def test_options_reach_the_fit_and_a_failed_one_exits_3(scores, capsys):
         ("scores.csv --items S* --group gender --reference X", "'X'"),
         ("scores.csv --items S* --group id --reference 1", "id"),
         ("scores.csv --items S* --group gender --reference F --ci-prob 95", "0.95"),
-        ("scores.csv --items S* --group gender --reference F --cut 40", "highest, 24"),
+        ("scores.csv --items S* --group gender --reference F --cut 40", "below 24"),
         ("scores.csv --items S* --group gender --reference F --anchor robus", "'robust'"),
         ("scores.csv --items S* --group gender --reference F --prior.diff 1", "'diff'"),
         ("scores.csv --items S* --group gender --reference F --draws 0", "draws=0"),

@@ -46,6 +46,8 @@ def test_compiled_density_is_the_stated_priors_times_the_likelihood(verbal):
         prior = sum(stats.norm.logpdf(value[name], 0, scale).sum() for name, scale in scales.items())
         prior += stats.norm.logpdf(np.log(value["ability_sd"]), 0, 0.3).sum()
         assert value["dif_centred"].sum() == pytest.approx(0, abs=1e-12)
+        # Slopes and easiness are both stretched by this much from the sampler's coordinates.
+        prior += 2 * np.log(np.hypot(1, value["discrimination"])).sum()
         return prior + spec.likelihood.total(spec.parameters(value), density.grid)
 
     one, other = density.join(density.start.point) + np.random.default_rng(0).normal(0, 0.2, (2, density.size))
