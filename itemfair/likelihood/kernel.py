@@ -24,6 +24,7 @@ from itemfair.likelihood.lanes import (
     Pointer,
     Rows,
     as_rows,
+    if_positive,
     inner,
     lane,
     lane_numbers,
@@ -31,7 +32,7 @@ from itemfair.likelihood.lanes import (
     rows_at,
     spread,
 )
-from itemfair.likelihood.links import NORMAL_PEAK, TINY, exp, link_curve
+from itemfair.likelihood.links import NORMAL_PEAK, TINY, exp, link_curve, log
 from itemfair.likelihood.packing import HEADER, LINK, MOST_ROWS, N_CELLS, N_GROUPS, N_ITEMS, N_STEPS
 
 # The float array that directs one call. With no nodes the call does nothing. It ends with each group's row of
@@ -128,6 +129,21 @@ def _integrate(
 
 
 @inner
+def _logarithms(values: Pointer, weights: Pointer, n_values: int, log_unit: float) -> float:
+    """Turn sums into log-likelihoods, eight at a time, and return their total. Negative ones are logarithms already."""
+    sums, rows = spread(0.0), as_rows(values)
+    for row in range(n_values // WIDTH):
+        rows[row] = if_positive(rows[row], log(rows[row]) + log_unit, rows[row])
+        sums += as_rows(weights)[row] * rows[row]
+    total = lane_sum(sums)
+    for rest in range(n_values - n_values % WIDTH, n_values):
+        if values[rest] > 0:
+            values[rest] = math.log(values[rest]) + log_unit
+        total += weights[rest] * values[rest]
+    return total
+
+
+@inner
 def _marginal(
     layout: Pointer,
     control: Pointer,
@@ -156,7 +172,7 @@ def _marginal(
     for block in range(n_blocks):
         nodes[block] = (lane_numbers() + float(block * WIDTH)) * spacing - control[REACH]
 
-    log_likelihood, done, cursor = 0.0, 0, first_row + n_items + 1
+    done, cursor = 0, first_row + n_items + 1
     for group in range(layout[N_GROUPS]):
         n_products, n_patterns, factors = cursor[0], cursor[1], cursor + 3
         starts = factors + 2 * n_products
@@ -186,12 +202,10 @@ def _marginal(
             entries, n_entries = all_entries + starts[pattern], np.intp(starts[pattern + 1] - starts[pattern])
             offset = offsets[cells[pattern]] if layout[N_CELLS] else 0.0
             total, low, high, peak = _integrate(tables, peak, entries, n_entries, offset, negligible)
-            log_scale = log_unit
+            values[done] = total
             if total < _UNDERFLOW:
                 total, rescaled = _visit_rescaling(tables, entries, n_entries, offset)
-                low, high, log_scale = 0, n_blocks - 1, log_unit + rescaled
-            values[done] = math.log(total) + log_scale
-            log_likelihood += weights[done] * values[done]
+                low, high, values[done] = 0, n_blocks - 1, math.log(total) + log_unit + rescaled
             if want == GRADIENT:
                 for block in range(low, high + 1):
                     people, rows = joint[block] * (weights[done] / total), count + block * n_rows
@@ -230,7 +244,7 @@ def _marginal(
                 else:
                     by_floor[item] += lane_sum(sums)
             by_slope[at] = lane_sum(moment)
-    return log_likelihood
+    return _logarithms(values, weights, done, log_unit)
 
 
 def source_hash(*paths: Path) -> str:

@@ -145,3 +145,10 @@ def power_of_two(builder: ir.IRBuilder, exponent: ir.Value) -> ir.Value:
     """2 ** exponent, for whole exponents from -1022 to 1023."""
     biased = builder.bitcast(builder.fadd(exponent, _VECTOR([2.0**52 + 1023] * WIDTH)), _BITS)
     return builder.bitcast(builder.shl(biased, _BITS([52] * WIDTH)), _VECTOR)
+
+
+@_builtin(_lanes(_lanes))
+def binary_exponent(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+    """The whole part of log2, for positive numbers that are not subnormal."""
+    biased = builder.lshr(builder.bitcast(vector, _BITS), _BITS([52] * WIDTH))
+    return builder.fsub(builder.sitofp(biased, _VECTOR), _VECTOR([1023.0] * WIDTH))

@@ -1,4 +1,4 @@
-"""The probit and logit links on eight values at a time, accurate to about 1e-13 in both tails."""
+"""The probit and logit links, exp and log on eight values at a time, accurate to about 1e-13 in both tails."""
 
 import math
 
@@ -6,7 +6,16 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
-from itemfair.likelihood.lanes import Lanes, at_least, if_positive, inner, power_of_two, rounded, spread
+from itemfair.likelihood.lanes import (
+    Lanes,
+    at_least,
+    binary_exponent,
+    if_positive,
+    inner,
+    power_of_two,
+    rounded,
+    spread,
+)
 
 LINKS = ("probit", "logit")
 TINY = 1e-300  # probabilities stop here, so that dividing by one is always safe
@@ -14,6 +23,8 @@ NORMAL_PEAK = 1 / math.sqrt(2 * math.pi)
 
 _LOG_TINY, _LOG_2 = math.log(TINY), math.log(2)
 _EXP_SERIES = np.array([1 / math.factorial(power) for power in range(12, -1, -1)])
+_LOG_SERIES = 2 / np.arange(21.0, 0, -2)
+_ROOT_2 = math.sqrt(2)
 _BEND = 5.0
 
 
@@ -36,6 +47,18 @@ def exp(x: Lanes) -> Lanes:
     for term in range(13):
         series = series * rest + _EXP_SERIES[term]
     return series * power_of_two(doublings)
+
+
+@inner
+def log(x: Lanes) -> Lanes:
+    """The logarithm of values from TINY to 1e300."""
+    doublings = binary_exponent(x * _ROOT_2)
+    rest = x * power_of_two(0.0 - doublings)
+    ratio = (rest - 1.0) / (rest + 1.0)
+    series = spread(0.0)
+    for term in range(11):
+        series = series * (ratio * ratio) + _LOG_SERIES[term]
+    return series * ratio + doublings * _LOG_2
 
 
 @inner

@@ -97,8 +97,8 @@ def test_abilities_have_mean_0_sd_1_and_their_skew(skew):
 
 
 def test_a_very_long_test_does_not_underflow():
-    likelihood, parameters = example(3, "logit", ("graded",), n_people=3, n_items=2000, n_cells=0)
-    likelihood.scores[:] = np.random.default_rng(0).integers(likelihood.items.n_categories, size=(3, 2000))
+    likelihood, parameters = example(3, "logit", ("graded",), n_people=11, n_items=2000, n_cells=0)
+    likelihood.scores[:] = np.random.default_rng(0).integers(likelihood.items.n_categories, size=(11, 2000))
     grid = Grid(1024)
     direct = special.logsumexp(plain_log_joint(likelihood, parameters, 0, grid.nodes)) + np.log(np.diff(grid.nodes)[0])
     assert direct < -1500
