@@ -61,7 +61,13 @@ def _parameter_table(source: Any) -> pd.DataFrame:
     if absent := [name for name in _COLUMNS if name not in table]:
         raise InputError(f"The table lacks {listing(absent)}. Write it in R with write.csv(mod2values(model), file).")
     table = table[list(_COLUMNS)].astype(dict.fromkeys(["group", "item", "class", "name", "est"], "str"))
-    table = table.assign(parnum=_numbers(table["parnum"]), value=_numbers(table["value"]))
+    values = _numbers(table["value"])
+    for row in table[values.isna()].head(1).itertuples():
+        raise InputError(
+            f"{row.name} of item {row.item!r} for group {row.group!r} is {row.value!r}, which is not a number. "
+            "Refit, or export it again."
+        )
+    table = table.assign(parnum=_numbers(table["parnum"]), value=values)
     for row in table[table.duplicated(["group", "item", "name"])].head(1).itertuples():
         raise InputError(f"{row.name} of item {row.item!r} appears twice for group {row.group!r}. Export it again.")
     return table

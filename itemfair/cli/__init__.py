@@ -1,5 +1,6 @@
 """The `itemfair` command. Each module holds one thin command, and imports the library only when it runs."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ for command in (demo, dif, explain, audit, batch):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not cost the run
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # every command prints the verdict itself

@@ -1,5 +1,6 @@
 """`itemfair dif` and `itemfair demo`, as a user runs them."""
 
+import io
 import re
 import subprocess
 import sys
@@ -91,3 +92,10 @@ def test_help_loads_no_heavy_library():
     assert (
         "--reference" in subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout
     )
+
+
+def test_a_name_that_the_terminal_cannot_show_does_not_stop_the_run(scores, monkeypatch):
+    pd.read_csv(scores).replace({"gender": {"M": "Männer"}}).to_csv(scores, index=False)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
+    assert main(["dif", "scores.csv", *BY_GENDER, "--seed", "1"]) == 0
+    assert set(pd.read_csv("results/dif.csv")["focal"]) == {"Männer"}
