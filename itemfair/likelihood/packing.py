@@ -17,7 +17,6 @@ from numpy.typing import ArrayLike, NDArray
 #              and the end of the last; each pattern's covariate cell; the entries, which are table rows
 N_GROUPS, N_ITEMS, N_STEPS, N_CELLS, LINK, MOST_ROWS, HEADER = range(7)
 
-_PEOPLE_PER_ROW = 12  # a row is filled at every node but read only near a person, so it pays from about this many uses
 _MOST_ROWS_PER_CHUNK = 70  # beyond this the rows in use no longer fit the processor's near caches
 
 
@@ -64,7 +63,9 @@ def pack(
 
 def _chunk(by_item: NDArray[np.integer], first_row: NDArray[np.integer]) -> tuple[NDArray, NDArray]:
     """The two factors of each product row, and each person's row in each chunk (-1 for none)."""
-    n_people = by_item.shape[1]
+    n_items, n_people = by_item.shape
+    # A row is filled at every node but read only near a person. The longer the test, the more uses it takes to pay.
+    people_per_row = 8 + n_items / 6
     factors, chunks = [np.empty((0, 2), np.int32)], []
     next_row = first_row[-1]
     # The open chunk's table rows, and each person's place among them. Place 0 is "no answer yet".
@@ -81,7 +82,7 @@ def _chunk(by_item: NDArray[np.integer], first_row: NDArray[np.integer]) -> tupl
         key = place * symbols + symbol
         uses = np.bincount(key, minlength=len(known) * symbols).reshape(-1, symbols)
         before, answer = np.nonzero(uses[1:, 1:])
-        if uses[1:, 1:].sum() <= _PEOPLE_PER_ROW * len(before) or len(before) > _MOST_ROWS_PER_CHUNK:
+        if uses[1:, 1:].sum() <= people_per_row * len(before) or len(before) > _MOST_ROWS_PER_CHUNK:
             chunks.append(known[place])
             known, place = leaves.astype(np.int32), symbol.astype(np.intp)
             continue

@@ -34,7 +34,7 @@ class Grid:
 
     @property
     def reach(self) -> float:
-        return min(5.5 + self.n_nodes / 64, 9.0) + self.margin
+        return 5.5 + self.n_nodes**0.5 / 10 + self.margin
 
     @property
     def nodes(self) -> NDArray[np.float64]:
