@@ -19,7 +19,8 @@ from itemfair.models.specification import Specification
 from itemfair.models.starting import classical_values
 
 _LEVEL = 1e-5  # of the likelihood-ratio test
-_LEAST_GAIN = 1.0  # in log-likelihood per item: less misfit than this hardly moves a flag
+# Misfit hardly moves a flag until it costs this much log-likelihood, per item and in all.
+_LEAST_GAIN_PER_ITEM, _LEAST_GAIN = 1.0, 20.0
 _LEAST_FLOOR, _LEAST_SKEW = 0.04, 0.2
 _MOST_FLOOR = 0.45  # for the typical item; others have up to twice this
 _SKEW_SD = 0.5  # draws a small group's skew towards none
@@ -51,7 +52,7 @@ def _search(spec: Specification, possible: list[str]) -> tuple[tuple[str, ...], 
     n_people = len(spec.grouped.codes)
     surface = _Surface.of(spec, max(_PEOPLE_TO_DECIDE, n_people // 20), floors="guessing" in possible)
     freedom = {"guessing": 1, "skew": len(spec.grouped.labels)}
-    least = _LEAST_GAIN * len(spec.data.items) * len(surface.likelihood.scores) / n_people
+    least = max(_LEAST_GAIN_PER_ITEM * len(spec.data.items), _LEAST_GAIN) * len(surface.likelihood.scores) / n_people
     cost = {name: max(chdtri(freedom[name], _LEVEL) / 2, least) for name in possible}
     plain, point = surface.climb(surface.start(), ())
     fits = {tuple(possible): surface.climb(point, tuple(possible))}
