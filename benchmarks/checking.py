@@ -1,8 +1,5 @@
-"""Speed and false alarms of the model checks: python -m benchmarks.checking [speed | alarms]."""
+"""False alarms of the predictive checks: python -m benchmarks.checking."""
 
-import sys
-import time
-import tracemalloc
 import warnings
 
 import pandas as pd
@@ -16,23 +13,6 @@ CASES = {
     "4 categories, booklets of 6": {"n_categories": 4, "booklet_items": 6},
 }
 REPLICATIONS = 50
-
-
-def speed() -> None:
-    fits = {"316 x 24": fair.DIFModel(fair.datasets.verbal_aggression(), group="gender", reference="F").fit(seed=1)}
-    for n_people, n_items in ((5_000, 40), (50_000, 60)):
-        data = fair.simulate_dif(n_people, n_items, dif={0: 0.4}, impact=-0.5, seed=1)
-        fits[f"{n_people:,} x {n_items}"] = fair.DIFModel(data, **GROUPS).fit(method="laplace", draws=4000, seed=1)
-    for size, fit in fits.items():
-        for check in (fit.loo, fit.posterior_predictive, fit.sensitivity):
-            tracemalloc.start()
-            result = check()
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-            start = time.process_time()
-            check()
-            error = f", subsampling SE {result.subsampling_se:.1f}" if hasattr(result, "subsampling_se") else ""
-            print(f"{size}, {check.__name__}: {time.process_time() - start:.1f} CPU s, {peak / 1e6:.0f} MB{error}")
 
 
 def alarms() -> None:
@@ -49,5 +29,4 @@ def alarms() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["speed", "alarms"]:
-        {"speed": speed, "alarms": alarms}[part]()
+    alarms()
