@@ -29,7 +29,7 @@ def _slices(graph: FunctionGraph, node: Any) -> list[Any]:
 def simplify_sums(graph: FunctionGraph) -> None:
     """In a graph that is ready to compile, replace the sums over one of several axes that nothing was fused with."""
     for node in graph.toposort():
-        if isinstance(node.op, Sum) and len(node.op.axis or ()) == 1 and node.inputs[0].ndim > 1:
+        if isinstance(node.op, Sum) and len(node.op.axis or ()) == 1 and node.inputs[0].type.ndim > 1:
             plain = Apply(_AxisSum(node.op.axis[0]), node.inputs, [node.outputs[0].type()])
             graph.replace(node.outputs[0], plain.outputs[0])
 
