@@ -84,7 +84,7 @@ def test_bad_options(options, message):
 
 def test_a_missing_dask_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"itemfair\[dask\]"), executor(scheduler="unused"):
+    with pytest.raises(InputError, match="pip install distributed"), executor(scheduler="unused"):
         pass
 
 

@@ -73,10 +73,10 @@ def test_each_check_finds_its_own_misfit():
     predictor[:, [2, 3]] += 0.8 * rng.standard_normal((3000, 1))  # a shared passage
     chance = ndtr(predictor)
     chance[:, 7] = 0.35 + 0.65 * ndtr(3 * ability[:, 0] - 2)  # a hard item that is often guessed
-    check = checked(replace(data, scores=(rng.random(chance.shape) < chance).astype(np.int8)))
+    check = checked(replace(data, scores=(rng.random(chance.shape) < chance).astype(np.int8)), guessing=False)
     assert check.pairs.loc[0, ["item", "other", "flagged"]].tolist() == [*data.items[2:4], True]
     assert check.items.loc[check.items["flagged"], "item"].tolist() == [data.items[7]]
-    assert checked(fair.simulate_dif(3000, 16, skew=1.5, seed=5)).groups["flagged"].all()
+    assert checked(fair.simulate_dif(3000, 16, skew=1.5, seed=5), skew=False).groups["flagged"].all()
 
 
 def test_a_large_sample_is_thinned_but_keeps_its_small_groups(verbal_fit, monkeypatch):
