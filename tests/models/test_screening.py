@@ -76,7 +76,8 @@ def test_choices_are_kept():
 
 
 def test_a_multiple_choice_test_is_not_called_biased(tmp_path, capsys):
-    data = fair.simulate_dif(12_000, 12, impact=-1.2, guessing=0.25, easiness=np.linspace(-1, 1.5, 12), seed=2)
+    items = {"discrimination": np.resize([0.7, 1.6, 1.2], 12), "easiness": np.linspace(-1, 1.5, 12)}
+    data = fair.simulate_dif(12_000, 12, impact=-1.2, guessing=0.25, **items, seed=2)
     data.to_frame().to_csv(tmp_path / "scores.csv")
     command = f"dif {tmp_path / 'scores.csv'} --items item* --group group --reference reference --seed 1 --chains 2"
     flags = {}

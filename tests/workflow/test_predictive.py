@@ -76,7 +76,7 @@ def test_each_check_finds_its_own_misfit():
     check = checked(replace(data, scores=(rng.random(chance.shape) < chance).astype(np.int8)), guessing=False)
     assert check.pairs.loc[0, ["item", "other", "flagged"]].tolist() == [*data.items[2:4], True]
     assert check.items.loc[check.items["flagged"], "item"].tolist() == [data.items[7]]
-    assert checked(fair.simulate_dif(3000, 16, skew=1.5, seed=5), skew=False).groups["flagged"].all()
+    assert checked(fair.simulate_dif(3000, 16, skew=1.5, seed=5), guessing=False, skew=False).groups["flagged"].all()
 
 
 def test_a_large_sample_is_thinned_but_keeps_its_small_groups(verbal_fit, monkeypatch):
