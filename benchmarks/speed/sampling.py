@@ -48,16 +48,15 @@ def _ess(draws: "NDArray") -> "NDArray":
 def ours(run: Run, data: Data, lltm: bool = False) -> None:
     """Our defaults under three seeds, of which the one with the middle rate is recorded."""
     import numpy as np
-    from threadpoolctl import threadpool_limits
 
     from itemfair.fitting.mode import approximate
     from itemfair.fitting.nuts import NUTS
-    from itemfair.fitting.threads import available_cores
+    from itemfair.fitting.threads import available_cores, single_blas
 
     data, cores = data.sized(run), available_cores()
 
     def sampling(model: Any, seed: int) -> tuple[Any, Any]:
-        with threadpool_limits(1, "blas"):
+        with single_blas():
             near = approximate(model.spec, cores)
             chains = NUTS(near, np.random.default_rng(seed), cores=cores).sample(NUTS.default_draws, lambda steps: None)
             return near.density.values(near.points(chains["z"])), chains

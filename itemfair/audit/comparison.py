@@ -13,7 +13,7 @@ from itemfair.audit.matching import Matched
 from itemfair.data.groups import MIN_LINK
 from itemfair.data.responses import MISSING
 from itemfair.fitting.maximum_likelihood import category_counts, maximise, recode
-from itemfair.fitting.threads import WORTH_THREADS, available_cores, in_threads, single_blas
+from itemfair.fitting.threads import available_cores, in_threads, single_blas, useful_cores
 
 # The tests rest on normal approximations, which need about this many answers from each group.
 MIN_PEOPLE = 30
@@ -58,7 +58,7 @@ def scale_groups(data: Matched, ordinal: str) -> dict[str, list[Scaled]]:
         people = np.flatnonzero((data.codes == g) & (own != MISSING).any(axis=1))
         return _scale(scores, people, ordinal, scorer, data.labels[g])
 
-    n_groups, cores = len(data.labels), available_cores() if data.human.size >= WORTH_THREADS else 1
+    n_groups, cores = len(data.labels), useful_cores(data.human.size, available_cores())
     with single_blas():
         fits = in_threads(scale, product(versions, range(n_groups)), cores)
     return {"human": fits[:n_groups], "AI": fits[n_groups:]}

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import Bounds, minimize
 from scipy.special import logit
 
-from itemfair.fitting.threads import WORTH_THREADS, in_threads
+from itemfair.fitting.threads import in_threads, useful_cores
 from itemfair.likelihood import Grid, Items, Likelihood, Parameters
 
 # Past this an item is a step function, and the likelihood is all but flat in its slope.
@@ -137,7 +137,7 @@ def maximise(scores: NDArray[np.int8], family: str, cores: int = 1) -> GroupFit:
 
     held = surface.is_slope & (np.abs(point) >= STEEPEST * (1 - 1e-9))
     total, gradient = surface(point)
-    covariance = _covariance(surface, point, gradient, ~held, cores if scores.size >= WORTH_THREADS else 1)
+    covariance = _covariance(surface, point, gradient, ~held, useful_cores(scores.size, cores))
     step = covariance @ gradient
     at_maximum = bool(step @ gradient < _SETTLED**2)
     if at_maximum:

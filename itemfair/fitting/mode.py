@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from itemfair.fitting.density import Density
-from itemfair.fitting.threads import WORTH_THREADS, in_threads
+from itemfair.fitting.threads import in_threads, useful_cores
 from itemfair.models.specification import Specification
 from itemfair.models.starting import starting_values
 
@@ -37,7 +37,7 @@ def map_points(
     function: Callable[[NDArray], Any], points: Iterable[NDArray], density: Density, cores: int
 ) -> list[Any]:
     """Evaluate a function of the density at many points, on several cores if that pays."""
-    return in_threads(function, points, cores if density.spec.data.scores.size >= WORTH_THREADS else 1)
+    return in_threads(function, points, useful_cores(density.spec.data.scores.size, cores))
 
 
 def approximate(spec: Specification, cores: int) -> Approximation:

@@ -8,11 +8,15 @@ from threading import Event
 
 from threadpoolctl import threadpool_limits
 
-WORTH_THREADS = 200_000  # answers; below this a gradient is quicker than handing it to another thread
+_WORTH_THREADS = 200_000  # answers; below this a gradient is quicker than handing it to another thread
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def useful_cores(n_answers: int, cores: int) -> int:
+    return cores if n_answers >= _WORTH_THREADS else 1
 
 
 def single_blas() -> AbstractContextManager:

@@ -51,7 +51,7 @@ class Likelihood:
         self.cells = np.zeros(len(scores), np.int32) if cells is None else cells
         self.n_groups = int(self.groups.max()) + 1 if n_groups is None else n_groups
         self.n_cells = (0 if cells is None else int(cells.max()) + 1) if n_cells is None else n_cells
-        self.skews = np.zeros(self.n_groups) if skews is None else skews
+        self._set_skews(np.zeros(self.n_groups) if skews is None else skews)
 
     @cached_property
     def packed(self) -> Packed:
@@ -72,17 +72,13 @@ class Likelihood:
     def with_skews(self, skews: NDArray) -> "Likelihood":
         """The same answers, which are not packed again, under other skews."""
         other = copy(self)
-        other.packed, other.skews = self.packed, skews
+        other.packed = self.packed
+        other._set_skews(skews)
         return other
 
     def control(self, grid: Grid, want: int) -> NDArray[np.float64]:
         """The array that directs a call of the kernel."""
         return np.concatenate([[grid.n_nodes, grid.reach, grid.negligible, want], self.shapes.ravel()])
-
-    @property
-    def shapes(self) -> NDArray[np.float64]:
-        """Each group's distribution of ability, as `shapes.skew_normal` gives it."""
-        return skew_normal(floats(self.skews, (self.n_groups,)))
 
     def batches(self, size: int) -> Iterator[tuple[slice, "Likelihood"]]:
         """Consecutive people, `size` at a time, to bound the memory of per-person results."""
@@ -146,6 +142,10 @@ class Likelihood:
                 break
             grid, values = grid.finer(), better
         return grid
+
+    def _set_skews(self, skews: NDArray) -> None:
+        """`shapes` is each group's distribution of ability, which every call of the kernel reads."""
+        self.skews, self.shapes = skews, skew_normal(floats(skews, (self.n_groups,)))
 
     def _by_group(self, values: NDArray) -> NDArray[np.float64]:
         return np.bincount(self.groups, values[self.packed.pattern], self.n_groups)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from itemfair.data.names import count
 from itemfair.report.page import Block, Bullets, Column, Facts, Section, Table, Text, fragment, write_page
-from itemfair.report.privacy import FEWEST, without_folders
+from itemfair.report.privacy import FEWEST, command_blocks
 from itemfair.report.wording import estimate, flag_column, flagged_rows, keys, names, sentence, true_minus, verb
 
 _CAVEAT = (
@@ -172,7 +172,7 @@ def _data(audit: Any) -> Section:
 def _settings(audit: Any, command: str | Sequence[str] | None) -> Section:
     versions = {"numpy": np.__version__, "pandas": pd.__version__, "Python": platform.python_version()}
     blocks: list[Block] = [Facts(audit.settings | versions), "The audit draws no random numbers, so it has no seed."]
-    blocks += [Text(without_folders(command), "code")] if command else []
+    blocks += command_blocks(command)
     return Section("Settings to reproduce this report", blocks, "Settings")
 
 

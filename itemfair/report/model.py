@@ -13,7 +13,7 @@ from itemfair.diagnostics.dif_tables import impact_table
 from itemfair.diagnostics.posterior import Posterior
 from itemfair.models.description import describe
 from itemfair.report.page import Block, Bullets, Column, Facts, Section, Table, Text
-from itemfair.report.privacy import FEWEST, shown_groups, without_folders
+from itemfair.report.privacy import FEWEST, command_blocks, shown_groups
 from itemfair.report.wording import decimals, estimate, names, sentence
 
 NOT_CONVERGED = "Not converged: the computation failed its checks, so do not rely on these figures."
@@ -137,7 +137,3 @@ def settings_section(posterior: Posterior, choices: dict[str, str], command: str
         + f", Python {platform.python_version()}",
     }
     return Section("Settings to reproduce this report", [Facts(facts), *command_blocks(command)], "Settings")
-
-
-def command_blocks(command: str | Sequence[str] | None) -> list[Block]:
-    return [Text(without_folders(command), "code")] if command else []

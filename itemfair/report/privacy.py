@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from itemfair.data.groups import Grouped
+from itemfair.report.page import Block, Text
 
 # A figure from a handful of people describes those people.
 FEWEST = 10
@@ -46,3 +47,7 @@ def without_folders(command: str | Sequence[str]) -> str:
         path = PureWindowsPath(value)
         words.append(option + equals + (path.name if path.name and (path.root or value.startswith("~")) else value))
     return shlex.join(words)
+
+
+def command_blocks(command: str | Sequence[str] | None) -> list[Block]:
+    return [Text(without_folders(command), "code")] if command else []
