@@ -20,10 +20,10 @@ from scipy import stats
 from scipy.special import ndtri
 
 import itemfair as fair
-from itemfair.analysis.model import Model
-from itemfair.diagnostics.posterior import pooled
+from itemfair.api.model import Model
 from itemfair.diagnostics.prior import prior_draws
 from itemfair.models.specification import Specification
+from itemfair.results.posterior import pooled
 
 type Values = dict[str, NDArray]
 

@@ -12,16 +12,16 @@ from docstring_parser import DocstringStyle, parse
 from nbclient import NotebookClient
 
 import itemfair as fair
-from itemfair.analysis.dif_fit import DIFFit
-from itemfair.analysis.fit import Fit
-from itemfair.analysis.lltm import LLTMFit
-from itemfair.analysis.workflow import PredictiveCheck
+from itemfair.api.dif_fit import DIFFit
+from itemfair.api.fit import Fit
+from itemfair.api.lltm import LLTMFit
+from itemfair.api.model_checks import PredictiveCheck
 from itemfair.audit.result import ScoringAudit
 from itemfair.diagnostics.convergence import Convergence
-from itemfair.diagnostics.explanation import Explanation
-from itemfair.diagnostics.whole_test import WholeTest
-from itemfair.programme.power import Power
-from itemfair.programme.review import Batch
+from itemfair.programme.batch.review import Batch
+from itemfair.programme.power.sample_size import Power
+from itemfair.results.explanation import Explanation
+from itemfair.results.whole_test import WholeTest
 
 DOCS = Path(__file__).parent
 RESULTS = (Fit, DIFFit, LLTMFit, Convergence, WholeTest, Explanation, PredictiveCheck, ScoringAudit, Batch, Power)

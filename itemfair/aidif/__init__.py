@@ -4,9 +4,9 @@ from itemfair.aidif.analysis import AIDIF, Summary, anchor_weights, fit_aidif
 from itemfair.aidif.calibration import Calibration
 from itemfair.aidif.convert import AIDIFData, as_aidif, cross_covariance, read_ai_scored
 from itemfair.aidif.effects import ai_effect_summary
+from itemfair.aidif.examples import make_aidif_eg, simulate_aidif_data
 from itemfair.aidif.scaling import RobustScale, estimate_robust_scale
 from itemfair.aidif.scoring_bias import scoring_bias_test
-from itemfair.aidif.simulate import make_aidif_eg, simulate_aidif_data
 
 __all__ = [
     "AIDIF",

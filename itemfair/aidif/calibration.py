@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from itemfair.aidif.checks import as_matrix, check_covariance, check_same
+from itemfair.aidif.arguments import as_matrix, check_covariance, check_same
 from itemfair.data.names import count, listing
 from itemfair.errors import InputError
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from itemfair.aidif.arguments import check_same
 from itemfair.aidif.calibration import FOCAL, REFERENCE, Calibration
-from itemfair.aidif.checks import check_same
 from itemfair.aidif.mirt import read_mirt
 from itemfair.errors import InputError
 

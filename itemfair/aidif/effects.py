@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemfair.aidif.checks import check_alpha, check_same
+from itemfair.aidif.arguments import check_alpha, check_same
 from itemfair.errors import InputError
 
 LABELS = ("stable_clean", "stable_dif", "introduced", "masked", "new_direction")

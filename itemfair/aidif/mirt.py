@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from itemfair.aidif.calibration import FOCAL, REFERENCE, Calibration
+from itemfair.data.io.tables import read_table
 from itemfair.data.names import listing
-from itemfair.data.tables import read_table
 from itemfair.errors import InputError
 
 _COLUMNS = ("group", "item", "class", "name", "parnum", "value", "est")

@@ -6,7 +6,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 
 from itemfair.aidif.analysis import AIDIF
-from itemfair.aidif.checks import check_choice
+from itemfair.checks import check_choice
 from itemfair.errors import InputError
 
 # Okabe and Ito's blue and vermilion; shape repeats what colour says.

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from itemfair.aidif.arguments import check_alpha, check_anchor
 from itemfair.aidif.bisquare import Bisquare
 from itemfair.aidif.calibration import Calibration
-from itemfair.aidif.checks import check_alpha, check_anchor, check_choice
 from itemfair.aidif.contrasts import Thresholds, critical_value, sandwich, wald
 from itemfair.aidif.convert import Mle, checked
+from itemfair.checks import check_choice
 from itemfair.data.names import count
 from itemfair.errors import InputError
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from itemfair.aidif.arguments import as_matrix, check_alpha, check_anchor, check_covariance
 from itemfair.aidif.bisquare import Bisquare
 from itemfair.aidif.calibration import FOCAL, REFERENCE
-from itemfair.aidif.checks import as_matrix, check_alpha, check_anchor, check_choice, check_covariance
 from itemfair.aidif.contrasts import Thresholds, critical_value, sandwich, wald
 from itemfair.aidif.convert import AIDIFData, Mle, read_ai_scored
 from itemfair.aidif.linking import link, median_shift
+from itemfair.checks import check_choice
 from itemfair.errors import InputError
 from itemfair.multiplicity import p_adjust
 

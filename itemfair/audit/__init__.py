@@ -1,7 +1,6 @@
-"""Calibration and the audit of an AI scorer, from raw scores."""
+"""The audit of an AI scorer, from raw scores."""
 
-from itemfair.audit.calibration import calibrate
+from itemfair.audit.auditing import audit_scoring
 from itemfair.audit.result import ScoringAudit
-from itemfair.audit.scoring import audit_scoring
 
-__all__ = ["ScoringAudit", "audit_scoring", "calibrate"]
+__all__ = ["ScoringAudit", "audit_scoring"]

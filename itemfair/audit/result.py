@@ -120,12 +120,12 @@ class ScoringAudit:
 
     def report(self, path: str | os.PathLike[str], *, title: str | None = None, command: str | None = None) -> None:
         """Write the audit as one self-contained HTML page. `command` is the command line that reproduces it."""
-        from itemfair.report.audit import write_audit_report
+        from itemfair.report.audit_page import write_audit_report
 
         write_audit_report(self, path, title=title, command=command)
 
     def _repr_html_(self) -> str:
-        from itemfair.report.audit import audit_html
+        from itemfair.report.audit_page import audit_html
 
         return audit_html(self)
 

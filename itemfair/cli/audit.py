@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from itemfair.cli.inputs import InputOptions
 from itemfair.cli.outputs import command_line
 from itemfair.errors import InputError
-from itemfair.files import check_folder, replacing, write_table
+from itemfair.writing import check_folder, replacing, write_table
 
 if TYPE_CHECKING:
     from itemfair.data.responses import Responses
@@ -67,8 +67,8 @@ def audit(
     out
         The folder for report.html and the tables.
     """
-    from itemfair.audit.matching import match
-    from itemfair.audit.scoring import audit_matched
+    from itemfair.audit.auditing import audit_matched
+    from itemfair.audit.pairing import match
 
     check_folder(out, FILES, reading.files(file, ai_file))
     human, ai = _read(file, ai_file, human_score, ai_score, ai_items, reading)

@@ -24,7 +24,7 @@ def batch(
     scheduler
         The address of a Dask scheduler to use instead, such as tcp://127.0.0.1:8786.
     """
-    from itemfair.programme import batch as programme
+    from itemfair.programme.batch import runner as programme
     from itemfair.programme.executors import executor
 
     with executor(workers, scheduler) as pool:

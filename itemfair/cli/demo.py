@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from itemfair.cli.outputs import DONE, NOT_CONVERGED
-from itemfair.files import check_folder
+from itemfair.writing import check_folder
 
 _LONG_RUN = 6000  # several of the classical intervals end within 0.02 of zero
 
@@ -18,8 +18,8 @@ def demo(*, out: Path = Path("itemfair-demo"), seed: int = 1) -> int:
     seed
         Makes the run repeatable.
     """
-    from itemfair.analysis.dif_model import DIFModel
-    from itemfair.analysis.results import Reading, write_dif_results
+    from itemfair.api.dif_model import DIFModel
+    from itemfair.api.result_folder import Reading, write_dif_results
     from itemfair.data.datasets import verbal_aggression
 
     check_folder(out)

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from itemfair.cli.inputs import InputOptions, split_commas
 from itemfair.cli.options import ModelOptions, SamplingOptions
 from itemfair.cli.outputs import DONE, NOT_CONVERGED, command_line
-from itemfair.files import check_folder
+from itemfair.writing import check_folder
 
 _Several = Parameter(consume_multiple=True, negative=())
 _Model = Parameter(group="The model", negative=())
@@ -59,9 +59,9 @@ def dif(
     slopes
         Equal slopes give the Rasch model.
     """
-    from itemfair.analysis.dif_model import DIFModel
-    from itemfair.analysis.results import FILES, Reading, write_dif_results
-    from itemfair.diagnostics.whole_test import check_cut
+    from itemfair.api.dif_model import DIFModel
+    from itemfair.api.result_folder import FILES, Reading, write_dif_results
+    from itemfair.results.whole_test import check_cut
 
     wanted = Reading(ci_prob=ci_prob, fdr=fdr, cut=cut)
     check_folder(out, FILES, reading.files(file))

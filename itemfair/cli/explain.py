@@ -9,7 +9,7 @@ from itemfair.cli.inputs import InputOptions
 from itemfair.cli.options import ModelOptions, SamplingOptions
 from itemfair.cli.outputs import DONE, NOT_CONVERGED, command_line
 from itemfair.errors import InputError
-from itemfair.files import check_folder, replacing, write_table
+from itemfair.writing import check_folder, replacing, write_table
 
 FILES = ("effects.csv", "items.csv", "fit.nc", "report.html")
 
@@ -41,7 +41,7 @@ def explain(
     slopes
         Free slopes give each item its own discrimination.
     """
-    from itemfair.analysis.lltm import LLTM
+    from itemfair.api.lltm import LLTM
 
     check_folder(out, FILES, reading.files(file))
     data = reading.read(file)

@@ -76,7 +76,7 @@ class InputOptions:
 
     def read(self, path: Path | str) -> Responses:
         """Read a score file with these options."""
-        from itemfair.data.files import read_responses
+        from itemfair.data.io.reading import read_responses
 
         return read_responses(path, **self.arguments())
 

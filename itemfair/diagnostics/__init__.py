@@ -1,1 +1,1 @@
-"""Functions of draws and tables. Nothing here knows a sampler."""
+"""Whether a fit can be trusted: convergence, LOO, predictive checks, sensitivity and other methods."""

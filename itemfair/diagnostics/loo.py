@@ -6,7 +6,6 @@ and WAIC.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import arviz_stats
@@ -17,9 +16,10 @@ from arviz_stats.base import array_stats
 from arviz_stats.utils import ELPDDataLOO, ELPDDataLOOSubsample
 from numpy.typing import NDArray
 
-from itemfair.diagnostics.posterior import Posterior
+from itemfair.checks import check_whole
 from itemfair.errors import InputError
 from itemfair.likelihood import Likelihood
+from itemfair.results.posterior import Posterior
 
 MOST_PEOPLE_IN_FULL, DEFAULT_SUBSAMPLE = 5_000, 2_000
 MOST_STORED = 125_000_000  # 1 GB of log-likelihoods, of which ArviZ makes several copies
@@ -112,8 +112,7 @@ def _filled(result: ELPDDataLOO) -> xr.DataArray:
 def _chosen(n_people: int, subsample: int | None, seed: int) -> NDArray[np.intp]:
     if subsample is None:
         subsample = n_people if n_people <= MOST_PEOPLE_IN_FULL else DEFAULT_SUBSAMPLE
-    elif not isinstance(subsample, Integral) or subsample < min(_LEAST_SUBSAMPLE, n_people):
-        raise InputError(f"subsample={subsample!r} must be a whole number of people, {_LEAST_SUBSAMPLE} or more.")
+    check_whole("subsample", subsample, min(_LEAST_SUBSAMPLE, n_people))
     return np.sort(np.random.default_rng(seed).choice(n_people, min(subsample, n_people), replace=False))
 
 

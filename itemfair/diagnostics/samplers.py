@@ -7,8 +7,8 @@ import pandas as pd
 from arviz_stats.base import array_stats
 from numpy.typing import NDArray
 
-from itemfair.diagnostics.posterior import Posterior
 from itemfair.models.specification import CENTRED
+from itemfair.results.posterior import Posterior
 
 AGREES_WITHIN = 4  # Monte Carlo standard errors; not 2, because every parameter is a comparison
 

@@ -10,10 +10,10 @@ from arviz_stats.base import array_stats
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from itemfair.diagnostics.anchors import Anchor
-from itemfair.diagnostics.dif_tables import shift_table, slope_table
-from itemfair.diagnostics.posterior import Posterior, pooled
 from itemfair.errors import InputError
+from itemfair.results.anchors import Anchor
+from itemfair.results.dif_tables import shift_table, slope_table
+from itemfair.results.posterior import Posterior, pooled
 
 # Reweighting cannot reach far from the draws. The first power that keeps enough of them in play is used.
 _POWERS = (2.0, 1.5, 1.25, 1.1, 1.05, 1.01)

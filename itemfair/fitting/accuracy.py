@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.fitting.density import Density
+from itemfair.backend.density import Density
 
 _DRAWS_CHECKED = 6
 

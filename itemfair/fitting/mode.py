@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-from itemfair.fitting.density import Density
+from itemfair.backend.density import Density
 from itemfair.fitting.threads import in_threads, useful_cores
 from itemfair.models.specification import Specification
 from itemfair.models.starting import starting_values

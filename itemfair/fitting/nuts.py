@@ -9,8 +9,8 @@ import pyarrow
 from numpy.typing import NDArray
 from nutpie.compile_pymc import CompiledPyMCModel
 
+from itemfair.backend.callbacks import Table, keep_point, whitened_density
 from itemfair.fitting.accuracy import grid_facts
-from itemfair.fitting.callbacks import Table, keep_point, whitened_density
 from itemfair.fitting.draws import Advance, Draws
 from itemfair.fitting.mode import Approximation
 from itemfair.fitting.threads import in_threads

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from itemfair.backend.lanes import WIDTH
 from itemfair.likelihood import kernel
 from itemfair.likelihood.families import FAMILIES
-from itemfair.likelihood.lanes import WIDTH
 from itemfair.likelihood.links import LINKS
 
 

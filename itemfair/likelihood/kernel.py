@@ -15,8 +15,8 @@ import numpy as np
 from llvmlite import binding
 from numba import cfunc, types
 
-from itemfair.likelihood import families
-from itemfair.likelihood.lanes import (
+from itemfair.backend import lanes
+from itemfair.backend.lanes import (
     FLOATS,
     INTS,
     WIDTH,
@@ -32,6 +32,7 @@ from itemfair.likelihood.lanes import (
     rows_at,
     spread,
 )
+from itemfair.likelihood import families
 from itemfair.likelihood.links import NORMAL_PEAK, TINY, exp, link_curve, log
 from itemfair.likelihood.packing import HEADER, LINK, MOST_ROWS, N_CELLS, N_GROUPS, N_ITEMS, N_STEPS
 
@@ -256,7 +257,7 @@ def source_hash(*paths: Path) -> str:
 @cache
 def marginal() -> Any:
     """The kernel as a C function. It adds to zeroed outputs, and `Likelihood` documents its arguments."""
-    version = source_hash(Path(__file__).parent)
+    version = source_hash(Path(__file__).parent, Path(lanes.__file__))
 
     @cfunc(MARGINAL, cache=True, error_model="numpy")
     def entry(layout: Any, control: Any, a: Any, d: Any, c: Any, m: Any, w: Any, v: Any, p: Any,
@@ -276,7 +277,7 @@ def marginal() -> Any:
 @cache
 def curves() -> Any:
     """A C function that fills (set, item, block, category, lane) with category probabilities at given abilities."""
-    version = source_hash(Path(__file__).parent)
+    version = source_hash(Path(__file__).parent, Path(lanes.__file__))
 
     @cfunc(types.void(INTS, INTS, INTS, *[FLOATS] * 6), cache=True, error_model="numpy")
     def entry(shape: Any, family: Any, size: Any, slope: Any, intercept: Any, floor: Any, abilities: Any,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
-from itemfair.likelihood.lanes import (
+from itemfair.backend.lanes import (
     Lanes,
     at_least,
     binary_exponent,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.likelihood.lanes import WIDTH
+from itemfair.backend.lanes import WIDTH
 
 MOST_NODES = 1024
 

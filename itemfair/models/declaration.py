@@ -6,8 +6,8 @@ from typing import Any
 import pymc as pm
 import pytensor.tensor as pt
 
+from itemfair.backend.observed import Answers
 from itemfair.likelihood import Parameters, kernel
-from itemfair.models.observed import Answers
 from itemfair.models.specification import Specification
 from itemfair.models.starting import starting_values
 from itemfair.models.transforms import PositiveSum

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Literal
 
+from itemfair.checks import check_choice
 from itemfair.data.names import label
 from itemfair.errors import InputError
 from itemfair.likelihood.shapes import MOST_SKEW
@@ -19,11 +20,6 @@ type Skew = Literal["auto", False] | float | Mapping[str, float]
 
 AUTO = "auto"
 LOGITS_PER_PROBIT = 1.702
-
-
-def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
-    if not any(value is choice or (isinstance(value, str) and value == choice) for choice in choices):
-        raise InputError(f"{name}={value!r} is not known. Choose from {', '.join(map(repr, choices))}.")
 
 
 def default_link(ordinal: Ordinal) -> Link:

@@ -14,6 +14,7 @@ from typing import Any
 
 import cloudpickle
 
+from itemfair.checks import check_whole
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.threads import available_cores
 from itemfair.programme.worker import send
@@ -48,9 +49,7 @@ def executor(workers: int | None = None, scheduler: str | None = None) -> Iterat
         with _connect(scheduler) as client:
             yield client.get_executor(pure=False)
         return
-    if workers is not None and workers < 1:
-        raise InputError(f"workers={workers!r} must be a whole number, 1 or more.")
-    pool = LocalPool(workers or available_cores())
+    pool = LocalPool(available_cores() if workers is None else check_whole("workers", workers, 1))
     try:
         yield pool
     finally:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from itemfair.data.names import count
-from itemfair.diagnostics import effect_sizes as verdicts
-from itemfair.diagnostics.score_gaps import CROSSING
-from itemfair.report.agreement import METHODS
+from itemfair.report.other_methods import METHODS
 from itemfair.report.page import number
 from itemfair.report.wording import decimals, flagged_rows, interval, names, verb
+from itemfair.results import effect_sizes as verdicts
+from itemfair.results.score_gaps import CROSSING
 
 _SIZES = {"p_negligible": "negligible", "p_moderate": "moderate", "p_large": "large"}
 

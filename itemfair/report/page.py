@@ -13,7 +13,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from itemfair import __version__
-from itemfair.files import atomic
+from itemfair.writing import atomic
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

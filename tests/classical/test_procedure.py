@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import itemfair as fair
-from itemfair.diagnostics.classical.contingency import ets_class, ordinal_class
-from itemfair.diagnostics.classical.procedure import MAX_ROUNDS, purified
+from itemfair.classical.contingency import ets_class, ordinal_class
+from itemfair.classical.procedure import MAX_ROUNDS, purified
 
 TESTS = [fair.mantel_haenszel, fair.logistic_dif, fair.standardised_p_dif]
 GROUPS = {"group": "group", "reference": "reference"}

@@ -5,7 +5,7 @@ import pytest
 import itemfair as fair
 from itemfair.cli.inputs import InputOptions
 from itemfair.data import limits
-from itemfair.data.files import read_table
+from itemfair.data.io.reading import read_table
 
 GOOD = "id,Q1,Q2,Q3,note\na,1,0,1,x\nb,0,1,0,y\nc,1,1,0,z\nd,0,0,1,z\n"
 OPTIONS = "id,Q1,Q2,Q3,essay\na,A,b,C,0\nb,B,B,o,2\nc,A,-,A,1\n"

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import itemfair as fair
-from itemfair.diagnostics.anchors import apply_anchor
-from itemfair.diagnostics.flags import flag_table
 from itemfair.likelihood import Grid
+from itemfair.results.anchors import apply_anchor
+from itemfair.results.flags import flag_table
 
 SPEC = fair.DIFModel(fair.simulate_dif(60, 20, seed=0), group="group", reference="reference").spec
 ITEMS = np.array(SPEC.data.items)

@@ -11,8 +11,8 @@ import pytest
 from scipy import stats
 
 import itemfair as fair
-from itemfair.analysis import running
-from itemfair.fitting import callbacks
+from itemfair.api import running
+from itemfair.backend import callbacks
 from itemfair.fitting.gibbs import positive_normal
 from itemfair.fitting.mode import approximate
 from itemfair.fitting.nuts import NUTS

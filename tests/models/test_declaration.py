@@ -11,7 +11,7 @@ import pytest
 from scipy import stats
 
 import itemfair as fair
-from itemfair.fitting.density import Density
+from itemfair.backend.density import Density
 from itemfair.likelihood import Grid
 from itemfair.models.starting import starting_values
 

@@ -10,11 +10,11 @@ from filelock import FileLock
 import itemfair as fair
 from benchmarks.batch_trial import finished, interrupted_run, tables, write_programme
 from itemfair.cli import main
-from itemfair.programme import folders
+from itemfair.programme.batch import folders
+from itemfair.programme.batch.plan import read_plan
+from itemfair.programme.batch.review import Outcome, gather
 from itemfair.programme.executors import executor
-from itemfair.programme.plan import read_plan
-from itemfair.programme.review import Outcome, gather
-from itemfair.report.index import write_index
+from itemfair.report.batch_page import write_index
 
 NAMES = ["form1-maths-gender", "form1-maths-region", "form2-maths-gender", "form2-maths-region"]
 

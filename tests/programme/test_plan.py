@@ -1,7 +1,7 @@
 import pytest
 
 from itemfair.errors import InputError
-from itemfair.programme.plan import SETTINGS, read_plan
+from itemfair.programme.batch.plan import SETTINGS, read_plan
 
 ONE = '[[analysis]]\nfile = "a.csv"\ngroup = "g"\n'
 
@@ -65,7 +65,7 @@ def test_every_option_of_the_analysis_can_be_set():
     from inspect import signature
 
     import itemfair as fair
-    from itemfair.analysis.results import Reading
+    from itemfair.api.result_folder import Reading
 
     takers = (fair.read_responses, fair.DIFModel, fair.DIFModel.fit, Reading)
     options = {name for taker in takers for name in signature(taker).parameters}

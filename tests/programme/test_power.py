@@ -9,10 +9,10 @@ from scipy.stats import binomtest
 
 import itemfair as fair
 from itemfair.programme.executors import executor
-from itemfair.programme.populations import Fitted
-from itemfair.programme.power_curve import PowerCurve, share_interval
-from itemfair.programme.power_search import Search
-from itemfair.programme.trials import Trial
+from itemfair.programme.power.populations import Fitted
+from itemfair.programme.power.power_curve import PowerCurve, share_interval
+from itemfair.programme.power.power_search import Search
+from itemfair.programme.power.trials import Trial
 
 
 class Known(Executor):

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 import itemfair as fair
-from itemfair.analysis.dif_fit import DIFFit
+from itemfair.api.dif_fit import DIFFit
 
 
 def handmade(*, people=1200, items=8, dif=0.0, impact=0.0, sd=0.03, anchor="robust", draws=1000, **options):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import itemfair as fair
-from itemfair.analysis import agreement
+from itemfair.diagnostics import second_opinion as agreement
 from itemfair.multiplicity import p_adjust
 from tests.report.handmade import handmade
 

@@ -6,8 +6,8 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 
 import itemfair as fair
-from itemfair.diagnostics.curves import Curves
-from itemfair.diagnostics.effect_sizes import item_effects
+from itemfair.results.curves import Curves
+from itemfair.results.effect_sizes import item_effects
 from tests.report.handmade import handmade
 
 SLOPE, EASINESS = np.linspace(0.7, 1.3, 8), 0.6 * np.cos(np.arange(8))

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import itemfair as fair
-from itemfair.diagnostics.explanation import _regress
+from itemfair.results.explanation import _regress
 
 FORMULA = "mode + btype + situ"
 

@@ -10,8 +10,8 @@ is its slope times ability. A family is a module with two functions, each workin
     by predictor k to ``memo[k]``, and the derivative by the guessing floor to ``memo[size - 1]``.
 """
 
+from itemfair.backend.lanes import Lanes, Pointer, Rows, inner
 from itemfair.likelihood.families import graded, guessing, partial_credit
-from itemfair.likelihood.lanes import Lanes, Pointer, Rows, inner
 
 FAMILIES = ("graded", "gpcm", "guessing")
 # A floor can give a person's posterior a second peak, so the kernel must then visit every node.

@@ -1,6 +1,6 @@
 """Samejima's graded response model, P(X >= k) = F(a z + d_k). With two categories it is the two-parameter model."""
 
-from itemfair.likelihood.lanes import Lanes, Pointer, Rows, at_least, if_positive, inner, spread
+from itemfair.backend.lanes import Lanes, Pointer, Rows, at_least, if_positive, inner, spread
 from itemfair.likelihood.links import TINY, link_curve
 
 

@@ -1,6 +1,6 @@
 """A binary item with a guessing floor, P(X = 1) = c + (1 - c) F(a z + d)."""
 
-from itemfair.likelihood.lanes import Lanes, Pointer, Rows, at_least, inner
+from itemfair.backend.lanes import Lanes, Pointer, Rows, at_least, inner
 from itemfair.likelihood.links import TINY, link_curve
 
 

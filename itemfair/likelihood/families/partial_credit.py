@@ -1,6 +1,6 @@
 """Muraki's generalised partial credit model, log P(X = k) / P(X = k - 1) = a z + d_k. It is a logit model."""
 
-from itemfair.likelihood.lanes import Lanes, Pointer, Rows, at_least, inner, spread
+from itemfair.backend.lanes import Lanes, Pointer, Rows, at_least, inner, spread
 from itemfair.likelihood.links import exp
 
 

@@ -1,0 +1,82 @@
+"""The model of differential item functioning and impact."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from itemfair.api.dif_fit import DIFFit
+from itemfair.api.model import Model
+from itemfair.data.groups import split_groups
+from itemfair.data.responses import Responses
+from itemfair.errors import InputError
+from itemfair.models.priors import Priors
+from itemfair.models.settings import DIFKind, Guessing, Link, Ordinal, Settings, Skew, Slopes, default_link
+from itemfair.models.specification import Specification
+
+
+class DIFModel(Model[DIFFit]):
+    """Separates unfair items (DIF) from a real difference between groups (impact).
+
+    ``P(score >= k) = F(discrimination * ability + easiness_k - dif)``. Ability has mean 0 and SD 1 in the reference
+    group, and mean `impact` and SD `ability_sd` in each focal group. Positive `dif` means harder for the focal group
+    at equal ability. The shifts are sampled summing to zero, and then measured against an anchor of fair items.
+
+    Parameters
+    ----------
+    data : Responses
+    group : str or list of str
+        The covariate that holds the groups. Several are crossed.
+    reference : label
+        The group that the others are compared with.
+    link : {"probit", "logit"}, optional
+        Probit by default, and logit with ``ordinal="gpcm"``.
+    dif : {"uniform", "nonuniform", None}
+        "nonuniform" lets slopes differ as well as easiness. None fits impact only.
+    equal_variance : bool
+        Fix each focal group's ability SD at 1. If it is not 1, fair items get flagged.
+    slopes : {"free", "equal"}
+        Equal slopes give the Rasch model, to which "auto" adds nothing.
+    ordinal : {"graded", "gpcm"}
+        The family for items with more than two categories: graded response or generalised partial credit.
+    guessing : "auto", bool, float or mapping of items to floats
+        A floor under the chance of a right answer to a binary item. "auto" looks for floors, and fixes them if the
+        data clearly have them. Numbers are fixed floors, True samples each item's, and False has none.
+    skew : "auto", False, float or mapping of groups to floats
+        The skewness of ability, from -0.9 to 0.9. "auto" looks for it likewise, and False keeps ability normal.
+    covariates : str, optional
+        A formula in the person covariates, for a latent regression. Impact is then adjusted for them.
+    priors : Priors, optional
+    """
+
+    _fit_type = DIFFit
+
+    def __init__(
+        self,
+        data: Responses,
+        *,
+        group: str | Sequence[str],
+        reference: Any = None,
+        link: Link | None = None,
+        dif: DIFKind = "uniform",
+        equal_variance: bool = False,
+        slopes: Slopes = "free",
+        ordinal: Ordinal = "graded",
+        guessing: Guessing = "auto",
+        skew: Skew = "auto",
+        covariates: str | None = None,
+        priors: Priors | None = None,
+    ) -> None:
+        settings = Settings(
+            link=link or default_link(ordinal),
+            dif=dif,
+            equal_variance=equal_variance,
+            slopes=slopes,
+            ordinal=ordinal,
+            guessing=guessing,
+            skew=skew,
+            covariates=covariates,
+            priors=priors or Priors(),
+        )
+        grouped = split_groups(data, group, reference)
+        if dif and not grouped.focal:
+            raise InputError("DIF is a difference between groups. Name the column that holds them with group=.")
+        super().__init__(Specification(grouped, settings))

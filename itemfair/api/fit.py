@@ -1,0 +1,137 @@
+"""A fitted model of any kind."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from itemfair.diagnostics.convergence import Convergence, assess
+from itemfair.models.description import describe
+from itemfair.models.specification import Specification
+from itemfair.results import parameters
+from itemfair.results.anchors import Anchor
+from itemfair.results.posterior import Posterior
+
+if TYPE_CHECKING:
+    from arviz_stats.utils import ELPDDataLOO
+
+    from itemfair.api.model_checks import PredictiveCheck
+    from itemfair.results.explanation import Explanation
+
+type PathLike = str | os.PathLike[str]
+
+
+class Fit:
+    """Draws from a model's posterior, and the tables that follow from them.
+
+    Every table has a column `converged`, which is False if the fit failed its checks. Intervals are equal-tailed.
+
+    Attributes
+    ----------
+    idata : xarray.DataTree
+        The draws, for any ArviZ function.
+    """
+
+    def __init__(self, spec: Specification, idata: xr.DataTree, verdict: Convergence | None = None) -> None:
+        self.spec, self.idata, self._verdict = spec, idata, verdict
+        self.posterior = Posterior(spec, idata)
+
+    def convergence(self) -> Convergence:
+        """The verdict of all checks: `ok`, and advice if not."""
+        if self._verdict is None:
+            stats = self.idata["sample_stats"].to_dataset() if "sample_stats" in self.idata.children else {}
+            self._verdict = assess(self.idata["posterior"].to_dataset(), stats, self.posterior.run)
+        return self._verdict
+
+    def items(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
+        """Each item's discrimination, easiness and guessing floor in the reference group, with SDs and intervals.
+
+        An ordinal item's easiness is the mean of its thresholds. `note` names possibly miskeyed and left-out items.
+        """
+        return self._marked(parameters.item_table(self.posterior, ci_prob))
+
+    def thresholds(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
+        """The easiness of reaching each score. Columns: item, score, easiness, sd, lower, upper, note."""
+        return self._marked(parameters.threshold_table(self.posterior, ci_prob))
+
+    def regression(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
+        """Each person covariate's effect on ability, in residual SDs. Columns: term, estimate, sd, lower, upper."""
+        return self._marked(parameters.regression_table(self.posterior, ci_prob))
+
+    def abilities(self, *, anchor: Anchor | None = None) -> pd.DataFrame:
+        """Each person's posterior mean and SD of ability. Columns: person, group, ability, sd.
+
+        They allow for DIF and are drawn towards the mean of the person's own group, so they suit research on groups,
+        and not decisions about individuals.
+        """
+        return self._marked(parameters.ability_table(self.posterior, anchor))
+
+    def explain(self, formula: str, *, of: str = "easiness", anchor: Anchor | None = None) -> "Explanation":
+        """Regress easiness, or with ``of="dif"`` the shifts, on item features. Gives `r2` and `effects()`."""
+        from itemfair.results.explanation import explain
+
+        return explain(self.posterior, formula, of=of, anchor=anchor, converged=self.convergence().ok)
+
+    def loo(self, *, subsample: int | None = None, seed: int = 0) -> "ELPDDataLOO":
+        """ArviZ's PSIS-LOO, leaving out one person at a time. Large samples are subsampled, to `subsample` people."""
+        from itemfair.diagnostics.loo import loo
+
+        return loo(self.posterior, subsample=subsample, seed=seed, converged=self.convergence().ok)
+
+    def add_log_likelihood(self) -> xr.DataTree:
+        """Add each person's log-likelihood at each draw to `idata`, as ``az.loo`` needs, and return `idata`."""
+        from itemfair.diagnostics.loo import add_log_likelihood
+
+        return add_log_likelihood(self.posterior)
+
+    def posterior_predictive(self, *, draws: int = 200, seed: int = 0) -> "PredictiveCheck":
+        """Compare the data with replicates: score distribution, item fit by score band, and item-pair dependence."""
+        from itemfair.api.model_checks import posterior_predictive
+
+        return posterior_predictive(self.posterior, draws=draws, seed=seed, converged=self.convergence().ok)
+
+    def save(self, path: PathLike) -> None:
+        """Write a netCDF file that `itemfair.load` reads. It holds the answers, the ids and the covariates used."""
+        from itemfair.api.storage import write
+
+        write(self.spec, self.idata, path)
+
+    def report(self, path: PathLike, **options: Any) -> None:
+        """Write a self-contained HTML page, which holds no person-level data.
+
+        Parameters
+        ----------
+        options
+            `anchor`, `ci_prob` and `fdr`, as in `DIFFit.dif`; `cut`, a total score at which to give the whole test's
+            gap; `title`; `command`, the command line that reproduces the page; and `explanation`, a result of
+            `explain`, which gets a section.
+        """
+        from itemfair.api.reporting import write_report
+
+        write_report(self, path, **options)
+
+    def summary(self, *, data: bool = True) -> str:
+        """The findings in words, after what was read unless `data` is False."""
+        return self._summary(self._findings(), data)
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        from itemfair.api.reporting import notebook_html
+
+        return notebook_html(self)
+
+    def _findings(self) -> list[str]:
+        return []
+
+    def _summary(self, findings: list[str], data: bool) -> str:
+        model = describe(self.spec).split("\n")[0]
+        notes = parameters.item_remarks(self.posterior)
+        parts = [[self.spec.grouped.summary()] * data, [f"Model: {model}", repr(self.convergence())], findings, notes]
+        return "\n\n".join("\n".join(part) for part in parts if part)
+
+    def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(converged=np.full(len(table), self.convergence().ok))

@@ -1,0 +1,112 @@
+"""A fit as a netCDF file: its DataTree, and a group "itemfair" with what rebuilds the model. Nothing in it is code."""
+
+import io
+import json
+import os
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from itemfair.data.groups import Grouped
+from itemfair.data.names import label
+from itemfair.data.responses import Exclusion, Responses
+from itemfair.errors import InputError
+from itemfair.models.priors import Priors
+from itemfair.models.settings import Settings
+from itemfair.models.specification import Specification
+from itemfair.writing import atomic
+
+FORMAT_VERSION = 1
+
+
+def write(spec: Specification, idata: xr.DataTree, path: str | os.PathLike[str]) -> None:
+    grouped, data = spec.grouped, spec.data
+    # A score file may hold names or addresses. Only the columns that the model reads are kept.
+    used = [*grouped.columns, *(spec.covariate_design.columns if spec.covariate_design else ())]
+    covariates = data.covariates[list(dict.fromkeys(used))]
+    record = {
+        "settings": asdict(spec.settings),
+        "categories": [[int(score) for score in scale] for scale in data.categories],
+        "exclusions": [asdict(each) for each in data.exclusions],
+        "untested": grouped.untested.to_dict("list"),
+        "person_column": None if data.persons.name is None else str(data.persons.name),
+        **{name: getattr(grouped, name) for name in ("columns", "labels", "all_items", "notes")},
+    }
+    model = {
+        "group": ("person_number", grouped.codes.astype(np.int8)),
+        "testable": (("focal_number", "item_number"), grouped.testable),
+        "covariates": ("covariates_byte", _to_parquet(covariates)),
+        "features": ("features_byte", _to_parquet(data.features)),
+    }
+    tree = idata.copy()
+    for group in tree.children.values():
+        if "person" in group.coords and group["person"].dtype.kind not in "iuf":
+            group.dataset = group.to_dataset().assign_coords(person=np.array(list(map(str, data.persons)), object))
+    tree["itemfair"] = xr.Dataset(model, attrs={"model": json.dumps(record)})
+    tree.attrs["itemfair_format"] = FORMAT_VERSION
+    with atomic(path) as temporary:
+        tree.to_netcdf(temporary, engine="h5netcdf")
+
+
+def read(path: str | os.PathLike[str]) -> tuple[Specification, xr.DataTree]:
+    try:
+        idata = xr.load_datatree(path, engine="h5netcdf")
+    except FileNotFoundError:
+        raise InputError(f"There is no file {os.fspath(path)!r}.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{os.fspath(path)!r} is not a saved fit, or is damaged ({error}).") from None
+    version = idata.attrs.pop("itemfair_format", None)
+    if version is None:
+        raise InputError(
+            f"{os.fspath(path)!r} was not written by fit.save. For other netCDF files, use az.from_netcdf."
+        )
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{os.fspath(path)!r} has format {version}, and this itemfair reads up to {FORMAT_VERSION}. "
+            "Upgrade itemfair."
+        )
+    model, response = idata["itemfair"].to_dataset(), idata["observed_data"]["response"]
+    del idata["itemfair"]
+    record = json.loads(model.attrs["model"])
+    persons = response.indexes["person"].rename(record["person_column"])
+    items = tuple(map(str, response.indexes["item"]))
+    data = Responses(
+        scores=response.to_numpy(),
+        items=items,
+        persons=persons,
+        categories=tuple(map(tuple, record["categories"])),
+        covariates=_from_parquet(model["covariates"].to_numpy(), persons),
+        features=_from_parquet(model["features"].to_numpy(), pd.Index(items, name="item")),
+        exclusions=tuple(Exclusion(**each | {"names": tuple(each["names"])}) for each in record["exclusions"]),
+    )
+    grouped = Grouped(
+        data=data,
+        codes=model["group"].to_numpy().astype(np.int64),
+        testable=model["testable"].to_numpy(),
+        untested=pd.DataFrame(record["untested"], dtype="str"),
+        **{name: tuple(record[name]) for name in ("columns", "labels", "all_items", "notes")},
+    )
+    saved = record["settings"]
+    settings = Settings(**saved | {"priors": Priors(**saved["priors"]), "detected": tuple(saved["detected"])})
+    return Specification(grouped, settings), idata
+
+
+def _to_parquet(frame: pd.DataFrame) -> NDArray[np.uint8]:
+    """Parquet keeps dtypes and the order of categories, which fixes a formula's baselines, if they are text."""
+    frame = frame.rename(columns=str)
+    for name, column in frame.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            frame[name] = column.cat.rename_categories(label)
+        elif column.dtype == object:
+            frame[name] = (
+                column.infer_objects() if column.infer_objects().dtype != object else column.map(label, "ignore")
+            )
+    return np.frombuffer(frame.to_parquet(index=False), np.uint8)
+
+
+def _from_parquet(content: NDArray[np.uint8], index: pd.Index) -> pd.DataFrame:
+    frame = pd.read_parquet(io.BytesIO(content.tobytes()))
+    return frame.set_axis(index) if len(frame.columns) else pd.DataFrame(index=index)

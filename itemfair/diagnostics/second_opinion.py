@@ -1,0 +1,147 @@
+"""The fit's flags beside those of other methods and other anchors."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
+
+from itemfair.aidif import Calibration, estimate_robust_scale
+from itemfair.classical import logistic_dif, mantel_haenszel
+from itemfair.data.groups import Grouped
+from itemfair.data.responses import Responses
+from itemfair.errors import ConvergenceWarning, InputError
+from itemfair.fitting.calibrate import calibrate
+from itemfair.multiplicity import p_adjust
+from itemfair.results.anchors import Anchor
+from itemfair.results.score_gaps import CROSSING, item_flags
+
+if TYPE_CHECKING:
+    from itemfair.api.fit import Fit
+
+METHODS = {"mantel_haenszel": "Mantel-Haenszel", "logistic": "Logistic regression", "robust_scaling": "Robust scaling"}
+
+# The other methods see at most about this many answers in all. Larger groups are sampled.
+_MOST_CELLS = 3_000_000
+_FEWEST_SAMPLED = 2_500
+_MOST_PARAMETERS = 2_000  # robust scaling holds several square matrices of twice this side
+_PART_PARAMETERS = 90
+
+
+def agreement(
+    fit: "Fit", *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
+) -> pd.DataFrame:
+    """A row per item and focal group, with each method's flag, which is <NA> where it could not be run.
+
+    The other methods keep their defaults, at a level of ``1 - ci_prob`` after Benjamini-Hochberg. With non-uniform
+    DIF the Bayesian and logistic flags cover slopes too.
+
+    Returns
+    -------
+    pandas.DataFrame
+        item, focal; bayesian (under `anchor`), robust_anchor and mean_anchor; mantel_haenszel with its ets_class,
+        logistic and robust_scaling; n_agreeing, the other methods that flag a flagged item in the same direction;
+        n_run, those that tested it; n_people, whom they saw, a random sample if the groups are very large; note.
+    """
+    posterior, grouped = fit.posterior, fit.spec.grouped
+    own = item_flags(posterior, anchor, ci_prob, fdr)
+    table = own[["item", "focal"]].assign(bayesian=own["flagged"])
+    for name in ("robust", "mean"):
+        same = posterior.anchored(name) is posterior.anchored(anchor)
+        table[f"{name}_anchor"] = (own if same else item_flags(posterior, name, ci_prob, fdr))["flagged"]
+    methods: dict[str, Callable[..., pd.DataFrame]] = {
+        "mantel_haenszel": mantel_haenszel,
+        "logistic": partial(logistic_dif, kind="both" if fit.spec.settings.dif == "nonuniform" else "uniform"),
+        "robust_scaling": partial(_robust_scaling, ordinal=fit.spec.settings.ordinal),
+    }
+    pairs = [_pair(grouped, g) for g in range(1, len(grouped.labels))]
+    notes, agreeing = [own["note"]], np.zeros(len(table), int)
+    for name, method in methods.items():
+        found = pd.concat([_attempt(method, pair, grouped, 1 - ci_prob) for pair in pairs], ignore_index=True)
+        table[name] = found["flagged"].astype("boolean")
+        if name == "mantel_haenszel":
+            table["ets_class"] = found["ets_class"].astype("str")
+        both = (table[name] & table["bayesian"]).fillna(False).astype(bool)
+        directed = (found["favours"] != CROSSING) & ~own["slope"]
+        opposed = both & directed & (found["favours"] != own["favours"])
+        agreeing += (both & ~opposed).to_numpy()
+        note = found["note"].fillna("").mask(opposed, "flags it in the opposite direction")
+        notes.append((f"{METHODS[name]}: " + note).where((note != "") & own["dif"].notna(), ""))
+    return table.assign(
+        n_agreeing=agreeing,
+        n_run=table[list(methods)].notna().sum(axis=1),
+        n_people=np.repeat([len(pair.persons) for pair in pairs], len(grouped.all_items)),
+        note=[". ".join(filter(None, parts)) for parts in zip(*notes, strict=True)],
+    )
+
+
+def _pair(grouped: Grouped, focal: int) -> Responses:
+    """The reference group and one focal group, alone, so that a fault in a third group spoils nothing."""
+    data, rng = grouped.data, np.random.default_rng(0)
+    most = max(_MOST_CELLS // (2 * len(grouped.focal) * len(data.items)), _FEWEST_SAMPLED)
+    members = [np.flatnonzero(grouped.codes == g) for g in (0, focal)]
+    people = np.concatenate([each if len(each) <= most else rng.choice(each, most, replace=False) for each in members])
+    pair = data.select(persons=people)
+    groups = pd.Categorical.from_codes(grouped.codes[people], grouped.labels).remove_unused_categories()
+    return replace(pair, covariates=pd.DataFrame({_column(data): groups}, pair.persons), exclusions=())
+
+
+def _column(data: Responses) -> str:
+    """A name for the group column that no item has."""
+    return "_" * (max(map(len, data.items)) + 1)
+
+
+def _attempt(method: Callable[..., pd.DataFrame], pair: Responses, grouped: Grouped, alpha: float) -> pd.DataFrame:
+    items, columns = pd.Index(grouped.all_items), ["flagged", "favours", "ets_class", "note"]
+    try:
+        found = method(pair, group=_column(pair), reference=grouped.reference, alpha=alpha)
+    except (InputError, np.linalg.LinAlgError) as error:
+        # The first sentence is the cause. The rest is advice to somebody who called the method directly.
+        return pd.DataFrame({"note": f"could not be run ({str(error).split('. ')[0]})"}, items).reindex(columns=columns)
+    return found.set_index("item").reindex(index=items, columns=columns)
+
+
+def _robust_scaling(data: Responses, *, group: str, reference: str, alpha: float, ordinal: str) -> pd.DataFrame:
+    if data.n_categories.sum() > _MOST_PARAMETERS:
+        raise InputError(f"it is left out past {_MOST_PARAMETERS:,} item parameters")
+    calibration = _calibration(data, group, reference, ordinal)
+    scale = estimate_robust_scale(calibration, alpha=alpha)
+    if not scale.converged:
+        raise InputError("its estimate did not settle")
+    # An ordinal item has a test for each threshold: take the strongest, with Bonferroni's correction.
+    tests = scale.dif_test.assign(item=scale.dif_test.index.str.replace(r"_d\d+$", "", regex=True)).rename_axis(None)
+    best = tests.sort_values("p_val").drop_duplicates("item").set_index("item")
+    p = (best["p_val"] * tests.groupby("item").size()).clip(upper=1).reindex(data.items)
+    focal = calibration.groups["group.2"]
+    table = pd.DataFrame({"p_adj": np.asarray(p_adjust(p.to_numpy(), "BH"))}, pd.Index(data.items, name="item"))
+    table["flagged"] = (table["p_adj"] < alpha).astype("boolean").mask(table["p_adj"].isna())
+    table["favours"] = (best["delta"] > 0).map({True: focal, False: reference})
+    table["note"] = np.where(table["p_adj"].isna(), "the item could not be calibrated in both groups", "")
+    return table.reset_index()
+
+
+def _calibration(data: Responses, group: str, reference: str, ordinal: str) -> Calibration:
+    """The items that both groups can be calibrated on.
+
+    A long test is calibrated in parts, as the time grows with the square of its length. Every part has the same
+    scale of ability. Leaving out the covariance between parts makes the item tests a little cautious.
+    """
+    answered = float((data.scores >= 0).mean(axis=0) @ data.n_categories)
+    parts = []
+    for items in np.array_split(np.arange(len(data.items)), max(round(answered / _PART_PARAMETERS), 1)):
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            part = calibrate(data.select(items=items), group=group, reference=reference, ordinal=ordinal)
+        if usable := list(pd.DataFrame({key: errors["a1"] for key, errors in part.se.items()}).dropna().index):
+            parts.append(part.select(usable))
+    if not parts:
+        raise InputError("the separate calibrations of the groups did not converge")
+    return Calibration(
+        est={key: pd.concat([part.est[key] for part in parts]) for key in parts[0].est},
+        var_cov={key: block_diag(*(part.var_cov[key] for part in parts)) for key in parts[0].est},
+        groups=parts[0].groups,
+        gpcm=tuple(item for part in parts for item in part.gpcm),
+    )

@@ -1,0 +1,192 @@
+"""What a batch found: a row for each analysis, and every item ranked for review."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from itemfair.api.dif_fit import DIFFit
+from itemfair.api.result_folder import Reading
+from itemfair.data.names import count, listing
+from itemfair.report.privacy import small_cells
+from itemfair.results.effect_sizes import DOUBTFUL, REVIEW, UNTESTED, VERDICTS, item_effects
+
+CONVERGED, UNCONVERGED, FAILED, UNFINISHED = "converged", "not converged", "failed", "not finished"
+
+_MEASURES = ("points", "lower", "upper", "size", "p_negligible", "p_large")
+_ITEM_COLUMNS = ("item", "focal", "verdict", "flagged", "favours", *_MEASURES, "few_answers", "note")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one analysis stands. With neither `findings` nor a `problem`, it is not finished."""
+
+    name: str
+    file: str
+    findings: dict[str, Any] | None = None
+    problem: str = ""
+    kept: bool = False
+
+    @property
+    def status(self) -> str:
+        if self.findings is None:
+            return FAILED if self.problem else UNFINISHED
+        return UNCONVERGED if self.findings["problem"] else CONVERGED
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Batch:
+    """The result of `itemfair.batch`.
+
+    Attributes
+    ----------
+    analyses : pandas.DataFrame
+        A row per analysis, in the plan's order: analysis, file, group, reference, people, tested and flagged (counts
+        of item and focal pairs), status ("converged", "not converged" or "failed"), kept (from an earlier run) and
+        problem.
+    review : pandas.DataFrame
+        A row per analysis, item and focal group, the most pressing first: rank, analysis, group, reference, the
+        columns of `DIFFit.effect_sizes` that explain the rank, few_answers (under ten in one group), converged, and
+        flagged_in and tested_in, which count the converged analyses with the same item name and groups.
+    out : pathlib.Path
+        The output folder. ``itemfair.load(out / name / "fit.nc")`` gives an analysis's fit.
+    strays : list of str
+        Results in `out` that the plan does not ask for, and that these tables leave out.
+    """
+
+    analyses: pd.DataFrame
+    review: pd.DataFrame
+    out: Path
+    strays: list[str]
+
+    @property
+    def failed(self) -> list[str]:
+        """The names of the analyses that gave no result."""
+        return self._named(FAILED)
+
+    @property
+    def unconverged(self) -> list[str]:
+        """The names of the analyses whose results are not to be relied on."""
+        return self._named(UNCONVERGED)
+
+    @property
+    def ok(self) -> bool:
+        """True if every analysis finished and converged."""
+        return len(self._named(CONVERGED)) == len(self.analyses)
+
+    @property
+    def pressing(self) -> pd.DataFrame:
+        """The rows of `review` that a converged analysis flagged, leaving out those that are surely negligible."""
+        review = self.review
+        return review[
+            review["converged"] & review["flagged"].fillna(False) & review["verdict"].isin([REVIEW, DOUBTFUL])
+        ]
+
+    def summary(self) -> str:
+        """The state of the batch in words."""
+        return "\n".join([*self.findings(), *self.cautions()])
+
+    def findings(self) -> list[str]:
+        """What the converged analyses found, in sentences."""
+        trusted = self.review[self.review["converged"]]
+        lines = [f"{len(self._named(CONVERGED)):,} of {len(self.analyses):,} analyses finished and converged."]
+        if tested := int(trusted["flagged"].count()):
+            lines.append(
+                f"They flagged {int(trusted['flagged'].sum()):,} of {count(tested, 'comparison')} of an item between "
+                f"groups, and {len(self.pressing):,} of those may be large enough to matter."
+            )
+        if untested := int((trusted["verdict"] == UNTESTED).sum()):
+            lines.append(f"Not tested, for the reasons in review.csv: {count(untested, 'comparison')}.")
+        return lines
+
+    def cautions(self) -> list[str]:
+        """The analyses that the findings leave out or cannot vouch for, in sentences."""
+        doubtful = self.review.loc[self.review["converged"] & (self.review["verdict"] == DOUBTFUL), "analysis"]
+        named = {
+            "FAILED, so their items were not tested": self.failed,
+            "NOT CONVERGED, so not to be relied on": self.unconverged,
+            "NOT FINISHED, so run the batch again if it has stopped": self._named(UNFINISHED),
+            "The anchor is in doubt, so read the report before acting": list(doubtful.unique()),
+            "In the output folder but not in the plan, and left out here": self.strays,
+        }
+        return [f"{meaning}: {listing(names)}." for meaning, names in named.items() if names]
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _named(self, status: str) -> list[str]:
+        return list(self.analyses.loc[self.analyses["status"] == status, "analysis"])
+
+
+def fit_findings(fit: DIFFit, reading: Reading) -> dict[str, Any]:
+    """All that the index needs of one fit, in JSON's types."""
+    grouped, verdict = fit.spec.grouped, fit.convergence()
+    effects = item_effects(fit.posterior, ci_prob=reading.ci_prob, fdr=reading.fdr)
+    effects["few_answers"] = pd.MultiIndex.from_frame(effects[["focal", "item"]]).isin(small_cells(grouped))
+    items = effects[list(_ITEM_COLUMNS)].astype(object)
+    return {
+        "group": " x ".join(grouped.columns),
+        "reference": grouped.reference,
+        "people": len(grouped.codes),
+        "problem": " ".join(verdict.checks.loc[~verdict.checks["ok"], "problem"]),
+        "items": items.where(items.notna(), None).to_dict("list"),
+    }
+
+
+def gather(outcomes: list[Outcome], out: Path, strays: list[str]) -> Batch:
+    analyses = pd.DataFrame([_analysis_row(outcome) for outcome in outcomes])
+    counts = dict.fromkeys(("people", "tested", "flagged"), "Int64")
+    return Batch(analyses.astype(counts), _ranked(outcomes), out, strays)
+
+
+def _analysis_row(outcome: Outcome) -> dict[str, Any]:
+    found = outcome.findings or {}
+    flags = [flag for flag in found["items"]["flagged"] if flag is not None] if found else None
+    return {
+        "analysis": outcome.name,
+        "file": outcome.file,
+        "group": found.get("group", ""),
+        "reference": found.get("reference", ""),
+        "people": found.get("people"),
+        "tested": None if flags is None else len(flags),
+        "flagged": None if flags is None else sum(flags),
+        "status": outcome.status,
+        "kept": outcome.kept,
+        "problem": found.get("problem", outcome.problem),
+    }
+
+
+def _ranked(outcomes: list[Outcome]) -> pd.DataFrame:
+    rows = [
+        (outcome.name, found["group"], found["reference"], *row, outcome.status == CONVERGED)
+        for outcome in outcomes
+        if (found := outcome.findings)
+        for row in zip(*(found["items"][column] for column in _ITEM_COLUMNS), strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["analysis", "group", "reference", *_ITEM_COLUMNS, "converged"])
+    table = table.astype(
+        dict.fromkeys(table, "str")
+        | {"flagged": "boolean", "few_answers": bool, "converged": bool}
+        | dict.fromkeys(_MEASURES, float)
+    )
+    alike = (
+        table["flagged"]
+        .where(table["converged"])
+        .groupby([table[key] for key in ("item", "group", "reference", "focal")])
+    )
+    table = table.assign(flagged_in=alike.transform("sum").astype(int), tested_in=alike.transform("count").astype(int))
+    order = pd.DataFrame(
+        {
+            "unconverged": ~table["converged"],
+            "unflagged": ~table["flagged"].fillna(False),
+            "verdict": table["verdict"].map(list(dict.fromkeys([REVIEW, DOUBTFUL, *VERDICTS])).index),
+            # The expected class (negligible, moderate, large). By size alone, chance flags in small groups would lead.
+            "class": table["p_negligible"] - table["p_large"],
+            "size": -table["size"],
+            "analysis": table["analysis"],
+        }
+    )
+    table = table.loc[order.sort_values(list(order), kind="stable").index].reset_index(drop=True)
+    table.insert(0, "rank", table.index + 1)
+    return table

@@ -1,0 +1,119 @@
+"""Plots against ability: each item's curves by group, and the whole test's gap."""
+
+from collections.abc import Mapping, Sequence
+from math import ceil
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from itemfair.report.page import Plot
+from itemfair.report.style import COLOURS, GREY, INK, ShownFigure, inches, literal, panel, styled, svg
+from itemfair.results.curves import Curves
+from itemfair.results.whole_test import CLEANED, WHOLE, WholeTest
+
+_MARKERS, _DASHES = "os^DvP", ("-", "--", "-.", ":")
+_ABILITY = "Ability (0 is the reference group's average)"
+_MOST_BANDS = 3  # more shaded intervals than this hide each other
+
+
+class ItemPlots:
+    """Model curves over observed mean scores. `groups` maps each item to the groups drawn, both by position."""
+
+    def __init__(self, curves: Curves, groups: Mapping[int, Sequence[int]], ci_prob: float) -> None:
+        self.spec, self.groups = curves.spec, groups
+        self.abilities, self.scores = curves.modelled(ci_prob)
+        self.points = dict(list(curves.observed(list(groups)).groupby(["item", "group"])))
+
+    def figure(self, titles: Mapping[int, str], warning: str) -> Figure:
+        """All the items, three across."""
+        across, drawn = min(len(self.groups), 3), sorted({g for own in self.groups.values() for g in own})
+        down, width = ceil(len(self.groups) / across), max(3.2 * across, 4.6)
+        with styled():
+            handles, columns = self._key(drawn, width)
+            top = 0.2 * (ceil(len(drawn) / columns) + bool(warning)) + 0.15
+            figure = ShownFigure(figsize=(width, top + 2.6 * down))
+            figure.legend(handles=handles, ncols=columns, loc="upper center", borderaxespad=0.1, title=warning or None)
+            for place, item in enumerate(self.groups):
+                left, each = place % across * width / across, width / across
+                ax = panel(figure, left + 0.65, top + place // across * 2.6 + 0.3, each - 0.8, 1.8)
+                ax.set_title(literal(self.spec.data.items[item], 24) + titles.get(item, ""), size=9, loc="left", y=1)
+                self._draw(ax, item, "Ability")
+        return figure
+
+    def plots(self) -> dict[int, Plot]:
+        """An image per item. Making axes costs more than drawing in them, so one pair serves all."""
+        plots = {}
+        with styled():
+            figure = ShownFigure(figsize=(4.2, 2.75))
+            ax = figure.add_subplot()
+            for item, groups in self.groups.items():
+                for artist in (*ax.lines, *ax.collections, *figure.legends):
+                    artist.remove()
+                handles, columns = self._key(groups, 4.2)
+                height = 2.55 + 0.2 * ceil(len(groups) / columns)
+                figure.set_size_inches(4.2, height)
+                ax.set_position((0.14, 0.48 / height, 0.84, 1.95 / height))
+                figure.legend(handles=handles, ncols=columns, loc="upper right", borderaxespad=0)
+                self._draw(ax, item, _ABILITY)
+                name = self.spec.data.items[item]
+                plots[item] = Plot(svg(figure), f"Expected and observed scores on {name} against ability, by group.")
+        return plots
+
+    def _key(self, groups: Sequence[int], width: float) -> tuple[list[Line2D], int]:
+        labels = [literal(self.spec.grouped.labels[g]) for g in groups]
+        # A legend skips a label that starts with an underscore.
+        handles = [Line2D([], [], label=f" {label}", **_look(g)) for g, label in zip(groups, labels, strict=True)]
+        return handles, max(int(width / (max(inches(label, 9) for label in labels) + 0.65)), 1)
+
+    def _draw(self, ax: Axes, item: int, label: str) -> None:
+        scale = self.spec.data.categories[item]
+        for g in self.groups[item]:
+            lower, mean, upper = self.scores[:, g, item] + scale[0]
+            if len(self.groups[item]) <= _MOST_BANDS:
+                ax.fill_between(self.abilities, lower, upper, color=_look(g)["color"], alpha=0.13, lw=0)
+            ax.plot(self.abilities, mean, **_look(g, marker=""))
+            if (points := self.points.get((item, g))) is not None:
+                ax.plot(points["ability"], points["score"] + scale[0], **_look(g, ls=""))
+        pad = 0.04 * (scale[-1] - scale[0])
+        ax.set(xlim=self.abilities[[0, -1]], ylim=(scale[0] - pad, scale[-1] + pad), xlabel=label)
+        ax.set_ylabel(f"Chance of scoring {scale[1]}" if scale == (0, 1) else "Expected score")
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        ax.set_yticks([scale[0], scale[0] + 0.5, scale[1]] if len(scale) == 2 else scale[:: len(scale) // 7 + 1])
+
+
+def _look(group: int, **changes: str) -> dict[str, Any]:
+    colour, marker, dashes = (options[group % len(options)] for options in (COLOURS, _MARKERS, _DASHES))
+    return {"color": colour, "marker": marker, "ls": dashes, "lw": 1.5, "ms": 4.5, "mec": "white", "mew": 0.5} | changes
+
+
+def whole_test_plots(test: WholeTest, focal: Sequence[str], span: tuple[float, float]) -> list[Plot]:
+    """The gap in total score along the abilities in `span`, with up to three focal groups in an image."""
+    curve = test.curve[test.curve["focal"].isin(focal) & test.curve["ability"].between(*span)]
+    limit = 1.1 * max(curve[["lower", "upper"]].abs().max().max(), 0.1)
+    across, plots = ceil(len(focal) / ceil(len(focal) / 3)), []
+    width = 6.4 if across == 1 else 9.4
+    looks = {WHOLE: (COLOURS[1], "-"), CLEANED: (COLOURS[0], "--")} if test.dropped else {WHOLE: (COLOURS[1], "-")}
+    with styled():
+        for start in range(0, len(focal), across):
+            figure = ShownFigure(figsize=(width, 3.1))
+            for place, name in enumerate(focal[start : start + across]):
+                ax = panel(figure, place * width / across + 0.7, 0.3, width / across - 0.85, 2.0)
+                for which, (colour, dashes) in looks.items():
+                    rows = curve[(curve["focal"] == name) & (curve["test"] == which)]
+                    if which == WHOLE:
+                        ax.fill_between(rows["ability"], rows["lower"], rows["upper"], color=colour, alpha=0.13, lw=0)
+                    else:
+                        ax.plot(rows["ability"], rows[["lower", "upper"]].to_numpy(), dashes, color=colour, lw=0.5)
+                    ax.plot(rows["ability"], rows["gap"], dashes, color=colour, label=which.capitalize())
+                if test.at_cut is not None and test.at_cut["ability"].notna().all():
+                    ax.axvline(test.at_cut["ability"].iloc[0], color=GREY, ls=":", label="Cut score")
+                ax.axhline(0, color=INK, lw=0.7)
+                ax.set(ylim=(-limit, limit), xlabel=_ABILITY if across < 3 else "Ability", xmargin=0)
+                ax.set_ylabel("Gap in total score (points)")
+                ax.set_title(f"Above zero favours {literal(name, 20)}", size=9, loc="left", y=1)
+            figure.legend(*ax.get_legend_handles_labels(), loc="lower center", ncols=3, borderaxespad=0.1)
+            plots.append(Plot(svg(figure), "The gap in expected total score against ability, with its interval."))
+    return plots

@@ -1,0 +1,70 @@
+"""The section that sets the flags beside other methods and other anchors."""
+
+import pandas as pd
+
+from itemfair.data.groups import Grouped
+from itemfair.data.names import count
+from itemfair.diagnostics.second_opinion import METHODS
+from itemfair.report.page import Block, Column, Facts, Section, Table, Text
+from itemfair.report.wording import flag_column, keys, names
+
+_ANCHORS = {"robust_anchor": "Robust anchor", "mean_anchor": "Mean anchor"}
+
+
+def agreement_section(table: pd.DataFrame, grouped: Grouped, ci_prob: float) -> Section:
+    """Only the rows that some method or anchor flags are listed."""
+    others = {name: title for name, title in _ANCHORS.items() if not table[name].equals(table["bayesian"])}
+    listed = table[["bayesian", *others, *METHODS]].fillna(False).any(axis=1)
+    tested = table[table["bayesian"].notna()]
+    unit = "item" if len(grouped.focal) == 1 else "comparison"
+    blocks: list[Block] = [
+        "Three other methods looked at the same answers, each with its own assumptions. A flag that several methods "
+        "share is harder to put down to chance. One that a single method raises deserves more doubt.",
+        " ".join(_anchor_sentence(tested, name, unit) for name in _ANCHORS if name in others)
+        or "The flags are the same under the robust anchor and the mean anchor.",
+    ]
+    if listed.any():
+        columns = [
+            *keys(grouped.focal),
+            flag_column("bayesian", "This analysis"),
+            *(flag_column(name, title, "not run") for name, title in METHODS.items()),
+            Column("ets_class", "ETS class"),
+            *(flag_column(name, f"With the {title.lower()}") for name, title in others.items()),
+            Column("note", "Note"),
+        ]
+        rows = table[listed].sort_values(["bayesian", "n_agreeing"], ascending=False, kind="stable")
+        rest = int((~listed & table["bayesian"].notna()).sum())
+        blocks.append(Table(rows, columns, f"No method that ran flags the other {count(rest, unit)}." if rest else ""))
+    else:
+        blocks.append("No method that ran flags any item.")
+    for name, title in METHODS.items():
+        missed = tested[tested[name].isna()]
+        reasons = missed["note"].str.extract(f"{title}: (.*?)(?:\\. |$)", expand=False).fillna("no reason was given")
+        for (focal, reason), rows in missed.groupby(["focal", reasons], sort=False):
+            which = "any item" if len(rows) == (tested["focal"] == focal).sum() else names(rows["item"])
+            text = f"{title} has no result for group {focal} on {which}: {reason}. That is no evidence of fairness."
+            blocks.append(Text(text, "caution"))
+    seen = tested.groupby("focal")["n_people"].first()
+    if (seen < grouped.sizes[seen.index] + grouped.sizes.iloc[0]).any():
+        blocks.append(f"The other methods saw a random sample of at most {seen.max():,.0f} people per comparison.")
+    rule = f"a p-value under {1 - ci_prob:.3g} after allowing for the number of items (Benjamini-Hochberg)"
+    gloss = {
+        "Mantel-Haenszel": f"Compares people with the same total score. A flag needs {rule}, and an effect that is "
+        "not negligible.",
+        "Logistic regression": "Predicts each answer from the total score and the group, and flags by that rule.",
+        "Robust scaling": "Fits each group separately and looks for items out of line with the rest. A flag needs the "
+        "same p-value, at any size.",
+        "ETS class": "The customary grade of the Mantel-Haenszel effect: A is negligible or uncertain, B moderate and "
+        "C large, doubled for rating scales. Plus favours the focal group.",
+    }
+    return Section("Do other methods agree?", [*blocks, Facts(gloss)], "Other methods")
+
+
+def _anchor_sentence(table: pd.DataFrame, name: str, unit: str) -> str:
+    gained, lost = (table[name] & ~table["bayesian"]).sum(), (table["bayesian"] & ~table[name]).sum()
+    gloss = "takes the average item to be fair" if name == "mean_anchor" else "takes most items to be fair"
+    gaining = count(int(gained), unit) if gained else f"no {unit}"
+    return (
+        f"With the {_ANCHORS[name].lower()}, which {gloss}, {gaining} would gain a flag "
+        f"and {lost or 'none'} would lose one."
+    )

@@ -1,0 +1,66 @@
+"""Which shifts are flagged, and which of those calls a rerun could change."""
+
+import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+
+from itemfair.checks import check_probability
+from itemfair.data.groups import Grouped
+from itemfair.results.intervals import summarise
+from itemfair.multiplicity import p_adjust
+
+_MCSES = 3  # a call is borderline if this many Monte Carlo standard errors would flip it
+POWER = 0.8
+_NO_DOUBT = 1e-9  # a lone anchor item's shift is zero by definition, give or take rounding
+
+
+def flag_table(
+    draws: NDArray, name: str, grouped: Grouped, ci_prob: float, fdr: float | None, anchor_error: NDArray | float = 0.0
+) -> pd.DataFrame:
+    """A row for every item and focal group, untested ones too, from draws (chain, draw, focal, item)."""
+    if fdr is not None:
+        check_probability("fdr", fdr, 0.05)
+    focal, item = np.nonzero(grouped.testable)
+    draws = draws[:, :, focal, item]
+    table = summarise(draws, name, ci_prob)
+    tested = (table["sd"] > _NO_DOUBT).to_numpy()
+    table["detectable"] = table["sd"].where(tested) * (ndtri((1 + ci_prob) / 2) + ndtri(POWER))
+    table["anchor_error"] = np.broadcast_to(anchor_error, grouped.testable.shape)[focal, item]
+    calls = _by_interval if fdr is None else _by_fdr
+    flagged, borderline = calls(draws[..., tested], table[tested], ci_prob, fdr) if tested.any() else ([], [])
+    for column, values in (("flagged", flagged), ("borderline", borderline)):
+        table[column] = pd.Series(values, index=np.flatnonzero(tested), dtype="boolean")
+    table["note"] = np.where(tested, "", "not tested: it is the only anchor item")
+    table.index = pd.MultiIndex.from_arrays([np.array(grouped.focal)[focal], np.array(grouped.data.items)[item]])
+
+    table = table.reindex(pd.MultiIndex.from_product([grouped.focal, grouped.all_items], names=["focal", "item"]))
+    table["note"] = table["note"].fillna("not estimable: " + grouped.untested.set_index(["focal", "item"])["note"])
+    columns = ["item", "focal", name, "sd", "lower", "upper", "flagged", "borderline", "detectable", "note"]
+    return table.reset_index()[columns]
+
+
+def _by_interval(draws: NDArray, table: pd.DataFrame, ci_prob: float, _: float | None) -> tuple[NDArray, NDArray]:
+    lower, upper, tail = table["lower"].to_numpy(), table["upper"].to_numpy(), (1 - ci_prob) / 2
+    nearer = np.where(np.abs(lower) < np.abs(upper), lower, upper)
+    borderline = np.zeros(len(table), bool)
+    for row in np.flatnonzero(np.abs(nearer) < table["sd"]):
+        prob = tail if nearer[row] == lower[row] else 1 - tail
+        mcse = array_stats.mcse(draws[..., row], 0, 1, method="quantile", prob=prob)
+        borderline[row] = abs(nearer[row]) < _MCSES * np.hypot(mcse, table["anchor_error"].iloc[row])
+    return (lower > 0) | (upper < 0), borderline
+
+
+def _by_fdr(draws: NDArray, table: pd.DataFrame, _: float, fdr: float | None) -> tuple[NDArray, NDArray]:
+    """Benjamini-Hochberg on two-sided posterior tail areas, among the items whose interval also excludes zero."""
+    # Draws cannot resolve a tiny tail, and a normal curve can miss a long one, so take the larger of the two.
+    beyond = np.minimum((draws > 0).mean(axis=(0, 1)), (draws < 0).mean(axis=(0, 1)))
+    z = np.minimum(np.abs(draws.mean(axis=(0, 1))) / table["sd"].to_numpy(), -ndtri(beyond))
+    mcse = np.sqrt((1 + z**2 / 2) / array_stats.ess(draws, 0, 1, method="tail", prob=(0.05, 0.95)))
+    error = _MCSES * np.hypot(mcse, (table["anchor_error"] / table["sd"]).to_numpy())
+    fewest, flagged, most = (
+        np.asarray(p_adjust(2 * ndtr(-np.maximum(z + nudge, 0)), "BH")) <= fdr for nudge in (-error, 0, error)
+    )
+    outside, on_the_line = _by_interval(draws, table, _, fdr)
+    return flagged & outside, ((most & ~fewest) & outside) | (most & on_the_line)

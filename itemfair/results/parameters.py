@@ -1,0 +1,90 @@
+"""Tables of the items' own parameters, the latent regression and abilities."""
+
+import numpy as np
+import pandas as pd
+
+from itemfair.data.names import listing
+from itemfair.results.abilities import ability_moments
+from itemfair.results.anchors import Anchor
+from itemfair.results.intervals import summarise
+from itemfair.results.posterior import Posterior, pooled
+from itemfair.errors import InputError
+from itemfair.models.description import detections
+from itemfair.models.specification import Specification
+
+_MISKEYED = "negative slope: possibly miskeyed"
+
+
+def item_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
+    spec, parts = posterior.spec, []
+    for name in ("discrimination", "easiness", "guessing"):
+        if name in posterior.sampled:
+            part = summarise(posterior.sampled[name], name, ci_prob)
+            part = part.rename(columns={column: f"{name}_{column}" for column in ("sd", "lower", "upper")})
+            parts.append(part[spec.items.n_categories == 2] if name == "guessing" else part)
+    table = pd.concat(parts, axis=1).set_axis(spec.data.items)
+    if "guessing" in spec.constants:
+        table["guessing"] = np.where(spec.items.n_categories == 2, spec.floors, np.nan)
+    table["answers"] = pd.array((spec.data.scores >= 0).sum(axis=0), dtype="Int64")
+    table["note"] = np.where(table["discrimination"] < 0, _MISKEYED, "")
+    table = table.reindex(pd.Index(spec.grouped.all_items, name="item"))
+    reasons = {name: each.reason for each in spec.data.exclusions if each.kind == "item" for name in each.names}
+    return table.fillna({"note": "not estimable: " + pd.Series(reasons, dtype="str")}).reset_index()
+
+
+def threshold_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
+    spec, sampled = posterior.spec, posterior.sampled
+    item, step = np.nonzero(np.arange(spec.items.n_steps) < spec.items.n_categories[:, None] - 1)
+    draws = (sampled["easiness"][..., None] + sampled.get("step", 0.0))[:, :, item, step]
+    nobody = _category_counts(spec).sum(axis=0) == 0
+    labels = {
+        "item": np.array(spec.data.items)[item],
+        "score": [spec.data.categories[j][k + 1] for j, k in zip(item, step, strict=True)],
+    }
+    note = np.where(nobody[item, step] | nobody[item, step + 1], "beside a score that nobody has: set by the prior", "")
+    return pd.concat([pd.DataFrame(labels), summarise(draws, "easiness", ci_prob)], axis=1).assign(note=note)
+
+
+def regression_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
+    if "regression" not in posterior.sampled:
+        raise InputError("This model has no latent regression. Declare it with a formula, such as covariates='age'.")
+    terms = pd.DataFrame({"term": posterior.spec.coords["covariate"]})
+    return pd.concat([terms, summarise(posterior.sampled["regression"], "estimate", ci_prob)], axis=1)
+
+
+def ability_table(posterior: Posterior, anchor: Anchor | None) -> pd.DataFrame:
+    spec = posterior.spec
+    # The more people, the less the model's own uncertainty adds to each person's.
+    draws = posterior.spaced(int(np.clip(500_000 // len(spec.data.persons), 10, 1000)))
+    means, sds = (pooled(each)[draws] for each in posterior.ability_distribution(anchor))
+    ability, sd = ability_moments(spec.likelihood, posterior.grid, [posterior.parameters(s) for s in draws], means, sds)
+    groups = pd.Categorical.from_codes(spec.grouped.codes, spec.grouped.labels)
+    return pd.DataFrame({"person": spec.data.persons.to_flat_index(), "group": groups, "ability": ability, "sd": sd})
+
+
+def item_remarks(posterior: Posterior) -> list[str]:
+    """Sentences on what the data added to the model, on possibly miskeyed items and on empty categories."""
+    spec, remarks = posterior.spec, detections(posterior.spec)
+    items, counts = np.array(spec.data.items), _category_counts(spec)
+    negative = items[posterior.sampled["discrimination"].mean(axis=(0, 1)) < 0]
+    if len(negative):
+        remarks.append(f"Negative slope, so possibly miskeyed: {listing(negative)}.")
+    exists = np.arange(counts.shape[-1]) < spec.items.n_categories[:, None]
+    nobody = exists & (counts.sum(axis=0) == 0)
+    empty = {"nobody has": nobody}
+    for label, own in zip(spec.grouped.labels, counts, strict=True):
+        empty[f"nobody in group {label} has"] = exists & ~nobody & (own == 0) & own.any(axis=1, keepdims=True)
+    for who, where in empty.items():
+        if where.any():
+            scores = [f"{items[j]} = {spec.data.categories[j][k]}" for j, k in np.argwhere(where)]
+            remarks.append(f"Scores that {who}, which keep their place on the scale: {listing(scores)}.")
+    return remarks
+
+
+def _category_counts(spec: Specification) -> np.ndarray:
+    """People by group, item and category."""
+    size, counts = spec.items.n_steps + 1, []
+    for group in range(len(spec.grouped.labels)):
+        scores = spec.data.scores[spec.grouped.codes == group]
+        counts.append(np.column_stack([(scores == category).sum(axis=0) for category in range(size)]))
+    return np.array(counts)

@@ -1,0 +1,77 @@
+"""A model together with its draws: what every diagnostic starts from."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from itemfair.results.anchors import Anchor, Anchored, apply_anchor, check_anchor
+from itemfair.likelihood import Grid, Parameters
+from itemfair.models.specification import Specification
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior:
+    """Array views of the draws in `idata`."""
+
+    spec: Specification
+    idata: xr.DataTree
+
+    @cached_property
+    def run(self) -> dict[str, Any]:
+        """How the draws were made: method, seed, anchor, versions, and the sampler's own settings and facts."""
+        return json.loads(self.idata.attrs["itemfair_run"])
+
+    @cached_property
+    def sampled(self) -> dict[str, NDArray]:
+        """Each of ``spec.variables``, (chain, draw, ...)."""
+        return {name: self.idata["posterior"][name].to_numpy() for name in self.spec.variables}
+
+    @property
+    def n_draws(self) -> int:
+        """Draws in all chains together."""
+        return int(np.prod(self.sampled["easiness"].shape[:2]))
+
+    @cached_property
+    def grid(self) -> Grid:
+        """A grid that is fine enough for these draws."""
+        if "grid_nodes" in self.run:
+            return Grid(self.run["grid_nodes"], self.run["grid_margin"], self.run["grid_negligible"])
+        mean = {name: values.mean(axis=(0, 1)) for name, values in self.sampled.items()}
+        return self.spec.likelihood.choose_grid(self.spec.parameters(mean)).finer()
+
+    def spaced(self, count: int) -> NDArray[np.intp]:
+        """Up to `count` evenly spaced draws, numbered through the chains end to end."""
+        return np.linspace(0, self.n_draws - 1, min(count, self.n_draws)).astype(np.intp)
+
+    def parameters(self, draws: int | NDArray[np.intp]) -> Parameters:
+        """The kernel's parameters at one draw or, with a leading dimension, at several."""
+        return self.spec.parameters({name: pooled(values)[draws] for name, values in self.sampled.items()})
+
+    def anchored(self, anchor: Anchor | None = None) -> Anchored:
+        """The draws under an anchor, by default the fit's own."""
+        key = check_anchor(self.run["anchor"] if anchor is None else anchor, self.spec)
+        if key not in self._anchored:
+            self._anchored[key] = apply_anchor(self.sampled, self.spec, key, self.run["seed"])
+        return self._anchored[key]
+
+    def ability_distribution(self, anchor: Anchor | None = None) -> tuple[NDArray, NDArray]:
+        """Mean and SD of ability in each group, reference first: (chain, draw, group)."""
+        values = self.sampled | self.anchored(anchor).values
+        mean = np.zeros((*values["easiness"].shape[:2], len(self.spec.grouped.labels)))
+        sd = np.ones_like(mean)
+        mean[..., 1:], sd[..., 1:] = values.get("impact", 0), values.get("ability_sd", 1)
+        return mean, sd
+
+    @cached_property
+    def _anchored(self) -> dict[Any, Anchored]:
+        return {}
+
+
+def pooled(draws: NDArray) -> NDArray:
+    """Chains end to end."""
+    return draws.reshape(-1, *draws.shape[2:])
