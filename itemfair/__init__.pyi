@@ -1,4 +1,5 @@
 from . import aidif as aidif
+from . import datasets as datasets
 from .api.comparison import compare as compare
 from .api.comparison import cross_check as cross_check
 from .api.dif_model import DIFModel as DIFModel
@@ -8,7 +9,6 @@ from .audit import audit_scoring as audit_scoring
 from .classical import logistic_dif as logistic_dif
 from .classical import mantel_haenszel as mantel_haenszel
 from .classical import standardised_p_dif as standardised_p_dif
-from .data import datasets as datasets
 from .data.io.reading import read_responses as read_responses
 from .data.responses import Responses as Responses
 from .data.simulate import simulate_dif as simulate_dif

@@ -20,7 +20,7 @@ def demo(*, out: Path = Path("itemfair-demo"), seed: int = 1) -> int:
     """
     from itemfair.api.dif_model import DIFModel
     from itemfair.api.result_folder import Reading, write_dif_results
-    from itemfair.data.datasets import verbal_aggression
+    from itemfair.datasets import verbal_aggression
 
     check_folder(out)
     data = verbal_aggression()

@@ -8,7 +8,7 @@ import pandas as pd
 
 from itemfair.data.responses import Responses
 
-BUNDLED = Path(__file__).with_name("bundled")
+BUNDLED = Path(__file__).with_name("data") / "bundled"
 
 
 def verbal_aggression(*, ordinal: bool = False) -> Responses:
