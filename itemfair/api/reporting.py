@@ -53,7 +53,7 @@ def write_report(
     if settings.dif:
         from itemfair.diagnostics.second_opinion import agreement
 
-        others = agreement(fit, anchor=anchor, ci_prob=ci_prob, fdr=fdr)
+        others = agreement(posterior, anchor=anchor, ci_prob=ci_prob, fdr=fdr)
         dif = DIFSections(score_gaps(posterior, anchor, ci_prob, fdr), fdr, cut, others)
         control = f", at a false discovery rate of {100 * fdr:g}%" if fdr else ""
         choices |= {"Anchor": sentence(anchor_in_words(posterior, anchor))}

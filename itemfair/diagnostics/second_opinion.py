@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,10 +17,8 @@ from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.calibrate import calibrate
 from itemfair.multiplicity import p_adjust
 from itemfair.results.anchors import Anchor
+from itemfair.results.posterior import Posterior
 from itemfair.results.score_gaps import CROSSING, item_flags
-
-if TYPE_CHECKING:
-    from itemfair.api.fit import Fit
 
 METHODS = {"mantel_haenszel": "Mantel-Haenszel", "logistic": "Logistic regression", "robust_scaling": "Robust scaling"}
 
@@ -33,7 +30,7 @@ _PART_PARAMETERS = 90
 
 
 def agreement(
-    fit: "Fit", *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
+    posterior: Posterior, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
 ) -> pd.DataFrame:
     """A row per item and focal group, with each method's flag, which is <NA> where it could not be run.
 
@@ -45,9 +42,10 @@ def agreement(
     pandas.DataFrame
         item, focal; bayesian (under `anchor`), robust_anchor and mean_anchor; mantel_haenszel with its ets_class,
         logistic and robust_scaling; n_agreeing, the other methods that flag a flagged item in the same direction;
-        n_run, those that tested it; n_people, whom they saw, a random sample if the groups are very large; note.
+        n_run, those that tested it; n_people, whom they saw, a random sample if the groups are very large; note,
+        which joins each method's own, such as logistic_note.
     """
-    posterior, grouped = fit.posterior, fit.spec.grouped
+    grouped, settings = posterior.spec.grouped, posterior.spec.settings
     own = item_flags(posterior, anchor, ci_prob, fdr)
     table = own[["item", "focal"]].assign(bayesian=own["flagged"])
     for name in ("robust", "mean"):
@@ -55,8 +53,8 @@ def agreement(
         table[f"{name}_anchor"] = (own if same else item_flags(posterior, name, ci_prob, fdr))["flagged"]
     methods: dict[str, Callable[..., pd.DataFrame]] = {
         "mantel_haenszel": mantel_haenszel,
-        "logistic": partial(logistic_dif, kind="both" if fit.spec.settings.dif == "nonuniform" else "uniform"),
-        "robust_scaling": partial(_robust_scaling, ordinal=fit.spec.settings.ordinal),
+        "logistic": partial(logistic_dif, kind="both" if settings.dif == "nonuniform" else "uniform"),
+        "robust_scaling": partial(_robust_scaling, ordinal=settings.ordinal),
     }
     pairs = [_pair(grouped, g) for g in range(1, len(grouped.labels))]
     notes, agreeing = [own["note"]], np.zeros(len(table), int)
@@ -69,7 +67,7 @@ def agreement(
         directed = (found["favours"] != CROSSING) & ~own["slope"]
         opposed = both & directed & (found["favours"] != own["favours"])
         agreeing += (both & ~opposed).to_numpy()
-        note = found["note"].fillna("").mask(opposed, "flags it in the opposite direction")
+        table[f"{name}_note"] = note = found["note"].fillna("").mask(opposed, "flags it in the opposite direction")
         notes.append((f"{METHODS[name]}: " + note).where((note != "") & own["dif"].notna(), ""))
     return table.assign(
         n_agreeing=agreeing,
@@ -100,8 +98,7 @@ def _attempt(method: Callable[..., pd.DataFrame], pair: Responses, grouped: Grou
     try:
         found = method(pair, group=_column(pair), reference=grouped.reference, alpha=alpha)
     except (InputError, np.linalg.LinAlgError) as error:
-        # The first sentence is the cause. The rest is advice to somebody who called the method directly.
-        return pd.DataFrame({"note": f"could not be run ({str(error).split('. ')[0]})"}, items).reindex(columns=columns)
+        return pd.DataFrame({"note": f"could not be run ({error})"}, items).reindex(columns=columns)
     return found.set_index("item").reindex(index=items, columns=columns)
 
 

@@ -39,8 +39,7 @@ def agreement_section(table: pd.DataFrame, grouped: Grouped, ci_prob: float) -> 
         blocks.append("No method that ran flags any item.")
     for name, title in METHODS.items():
         missed = tested[tested[name].isna()]
-        reasons = missed["note"].str.extract(f"{title}: (.*?)(?:\\. |$)", expand=False).fillna("no reason was given")
-        for (focal, reason), rows in missed.groupby(["focal", reasons], sort=False):
+        for (focal, reason), rows in missed.groupby(["focal", f"{name}_note"], sort=False):
             which = "any item" if len(rows) == (tested["focal"] == focal).sum() else names(rows["item"])
             text = f"{title} has no result for group {focal} on {which}: {reason}. That is no evidence of fairness."
             blocks.append(Text(text, "caution"))
