@@ -45,6 +45,14 @@ class InputOptions:
         The valid scores, such as 0:1 for every item, or 'Essay*=0:4' for some.
     features
         A table of item features, with a column called item.
+    weights
+        The column of sampling weights.
+    cluster
+        The column of what was sampled first, such as the school.
+    strata
+        The column of sampling strata.
+    replicates
+        Replicate weights, such as 'W_FSTR*', or a jackknife's zone and half, such as JKZONE JKREP.
     sheet
         The sheet of a workbook, by name or by number from 1.
     encoding
@@ -61,12 +69,17 @@ class InputOptions:
     reverse: _Several = None
     score_range: _Several = None
     features: Path | None = None
+    weights: str | None = None
+    cluster: _Several = None
+    strata: _Several = None
+    replicates: _Several = None
     sheet: str | None = None
     encoding: str | None = None
 
     def arguments(self) -> dict[str, Any]:
         """The keyword arguments of `read_responses`."""
-        lists = {name: split_commas(getattr(self, name)) for name in ("missing", "wrong", "reverse")}
+        several = ("missing", "wrong", "reverse", "cluster", "strata", "replicates")
+        lists = {name: split_commas(getattr(self, name)) for name in several}
         ranges = dict(map(_range, self.score_range or ())) or None
         return vars(self) | lists | {"items": split_commas(self.items) or None, "score_range": ranges}
 

@@ -123,6 +123,8 @@ def split_groups(data: Responses, group: str | Sequence[str] | None, reference: 
         left_out.append(_people(data, idle, "answered only items that were left out"))
         stays &= ~idle
     usable = usable if stays.all() else usable.select(persons=stays)
+    if usable.design:
+        usable = replace(usable, design=usable.design.comparing(codes[stays], labels))
     untested = [
         (item, focal, reasons[j] or f"nobody in group {focal} answered it")
         for g, focal in enumerate(labels[1:], start=1)

@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from itemfair.data import frames
 from itemfair.data.exclusions import Exclusion
-from itemfair.data.names import choose, count, listing
+from itemfair.data.names import choose, count, label, listing
 from itemfair.data.scoring import MISSING, Range, Rules, score
+from itemfair.data.survey import SurveyDesign
+from itemfair.data.survey_columns import Columns, questions, read_design
 from itemfair.errors import InputError
 
 __all__ = ["MISSING", "Exclusion", "Responses"]
@@ -36,6 +38,8 @@ class Responses:
     features : pandas.DataFrame
         A row per item, indexed by `items`.
     exclusions : tuple of Exclusion
+    design : SurveyDesign or None
+        How the people were sampled, if that was declared.
     """
 
     scores: NDArray[np.int8]
@@ -45,6 +49,7 @@ class Responses:
     covariates: pd.DataFrame
     features: pd.DataFrame
     exclusions: tuple[Exclusion, ...] = ()
+    design: SurveyDesign | None = None
 
     @classmethod
     def from_wide(
@@ -59,6 +64,10 @@ class Responses:
         reverse: str | Sequence[str] = (),
         score_range: Range | Mapping[str, Range] | None = None,
         features: pd.DataFrame | None = None,
+        weights: str | None = None,
+        cluster: Columns = None,
+        strata: Columns = None,
+        replicates: Columns = None,
     ) -> Responses:
         """Read a frame with a row per person and a column per item. Other columns become covariates.
 
@@ -82,9 +91,12 @@ class Responses:
             The valid scores. Without it, a value that stands apart from an item's other scores is refused.
         features : pandas.DataFrame, optional
             A row per item, named in a column `item` or in the index.
+        weights, cluster, strata, replicates : optional
+            The columns of a survey design, as in `with_design`.
         """
         rules = Rules(missing, wrong, key, reverse, score_range)
-        return cls._scored(frames.wide(frame, items, person), rules, features)
+        data = cls._scored(frames.wide(frame, items, person), rules, features)
+        return data.with_design(weights=weights, cluster=cluster, strata=strata, replicates=replicates)
 
     @classmethod
     def from_long(
@@ -101,6 +113,10 @@ class Responses:
         reverse: str | Sequence[str] = (),
         score_range: Range | Mapping[str, Range] | None = None,
         features: pd.DataFrame | None = None,
+        weights: str | None = None,
+        cluster: Columns = None,
+        strata: Columns = None,
+        replicates: Columns = None,
     ) -> Responses:
         """Read a frame with a row per answer. People and items keep the order in which they first appear.
 
@@ -113,11 +129,12 @@ class Responses:
             The columns that hold the person's id, the item's name and the answer.
         items : str or list of str, optional
             The items to keep. By default all.
-        missing, wrong, key, reverse, score_range, features
+        missing, wrong, key, reverse, score_range, features, weights, cluster, strata, replicates
             As in `from_wide`. An answer with no row is always missing, even with ``wrong=["blank"]``.
         """
         rules = Rules(missing, wrong, key, reverse, score_range)
-        return cls._scored(frames.long(frame, person, item, response, items), rules, features)
+        data = cls._scored(frames.long(frame, person, item, response, items), rules, features)
+        return data.with_design(weights=weights, cluster=cluster, strata=strata, replicates=replicates)
 
     @classmethod
     def _scored(cls, layout: frames.Layout, rules: Rules, features: pd.DataFrame | None) -> Responses:
@@ -131,6 +148,42 @@ class Responses:
             features=layout.features if features is None else frames.with_features(layout.features, features),
             exclusions=layout.exclusions,
         )
+
+    def with_design(
+        self, *, weights: str | None = None, cluster: Columns = None, strata: Columns = None, replicates: Columns = None
+    ) -> Responses:
+        """Declare how the people were sampled, by naming covariates. Every method then honours it, or refuses.
+
+        Parameters
+        ----------
+        weights : str, optional
+            Sampling weights, on any scale. People with a weight of 0 are left out and counted.
+        cluster : str or list of str, optional
+            What was sampled first, such as the school, or the person if there are several rows for each.
+            Several columns are crossed. An id need be unique only within its stratum.
+        strata : str or list of str, optional
+        replicates : str or list of str, optional
+            Instead of `cluster` and `strata`: replicate weights such as "W_FSTR*", by a jackknife or Fay's balanced
+            repeated replication, or a jackknife's zone and half, such as ``["JKZONE", "JKREP"]``.
+
+        Examples
+        --------
+        >>> data.with_design(weights="TOTWGT", cluster="IDSCHOOL")  # doctest: +SKIP
+        """
+        if not (weights or cluster or strata or replicates):
+            return self
+        for name in (weights, cluster, strata):
+            if name in self.items:
+                raise InputError(f"The design's column {name!r} was read as an item. Leave it out of items=.")
+            for each in self.exclusions:
+                if each.kind == "column" and name in each.names and name not in self.covariates:
+                    raise InputError(f"{name!r} cannot be in the design: {each.reason}. Give each person one value.")
+        design, spent = read_design(self.covariates, weights, cluster, strata, replicates)
+        data = replace(self, design=design, covariates=self.covariates.drop(columns=spent))
+        if design.weights.all():
+            return data
+        unweighted = Exclusion("person", "a weight of 0", tuple(map(label, self.persons[design.weights == 0])))
+        return replace(data.select(persons=design.weights > 0), exclusions=(*self.exclusions, unweighted))
 
     @property
     def n_categories(self) -> NDArray[np.int64]:
@@ -149,7 +202,11 @@ class Responses:
         if persons is not None:
             rows = _positions(persons, self.persons, "person")
             data = replace(
-                data, scores=data.scores[rows], persons=data.persons[rows], covariates=data.covariates.iloc[rows]
+                data,
+                scores=data.scores[rows],
+                persons=data.persons[rows],
+                covariates=data.covariates.iloc[rows],
+                design=data.design and data.design.select(rows),
             )
         if items is not None:
             wanted = choose(items, self.items, "item") if isinstance(items, str) else items
@@ -180,7 +237,8 @@ class Responses:
             f"{count(len(self.persons), 'person')}, {count(len(self.items), 'item')} ({scored}).",
             f"Missing answers: {absent:,} ({absent / self.scores.size:.1%})." if absent else "No missing answers.",
         ]
-        return "\n".join([*lines, *map(str, self.exclusions)])
+        lines += [repr(self.design)] if self.design else []
+        return "\n".join([*lines, *map(str, self.exclusions), *questions(self.covariates, self.design)])
 
     def __repr__(self) -> str:
         lines = [f"Responses: {self.summary()}"]

@@ -13,6 +13,7 @@ from itemfair.data.limits import check_size
 from itemfair.data.names import find, fold, label, listing, matching
 from itemfair.data.responses import Responses
 from itemfair.data.scoring import Range, Token, tokens
+from itemfair.data.survey_columns import Columns
 from itemfair.errors import InputError
 
 __all__ = ["read_responses", "read_table"]
@@ -33,6 +34,10 @@ def read_responses(
     reverse: str | Sequence[str] = (),
     score_range: Range | Mapping[str, Range] | None = None,
     features: pd.DataFrame | str | os.PathLike[str] | None = None,
+    weights: str | None = None,
+    cluster: Columns = None,
+    strata: Columns = None,
+    replicates: Columns = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
 ) -> Responses:
@@ -51,6 +56,8 @@ def read_responses(
         The right answers. A file has the columns `item` and `key`, or one row of answers under the item names.
     features : path or pandas.DataFrame, optional
         A table with a row per item and a column `item`.
+    weights, cluster, strata, replicates : optional
+        The columns of a survey design, as in `Responses.with_design`.
     sheet : str or int, optional
         A workbook's sheet, by name or by number from 1.
     encoding : str, optional
@@ -92,7 +99,8 @@ def read_responses(
         table = features if isinstance(features, pd.DataFrame) else _item_table(features)
         known = with_features(known, table)
     covariates = typed(data.covariates.set_axis(persons), labelled=True)
-    return replace(data, persons=persons, covariates=covariates, features=known)
+    data = replace(data, persons=persons, covariates=covariates, features=known)
+    return data.with_design(weights=weights, cluster=cluster, strata=strata, replicates=replicates)
 
 
 def _item_table(path: str | os.PathLike[str]) -> pd.DataFrame:
