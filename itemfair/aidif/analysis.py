@@ -66,7 +66,7 @@ class AIDIF:
         """Draw "dif_forest", "dasb", "weights" or "rho" (the human fit's objective), on `ax` or a new figure."""
         from itemfair.aidif.plots import plot
 
-        return plot(self, type, ax)
+        return plot(self.fits, self.scoring_bias, self.alpha, type, ax)
 
     def to_string(self, *, digits: int = 4) -> str:
         """The printed form: each scorer's robust scale, and what is flagged."""
