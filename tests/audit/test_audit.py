@@ -72,9 +72,11 @@ def test_a_bias_shared_by_all_items_is_found_overall_though_dif_cannot_see_it():
 )
 def test_group_blind_scorers_stay_unflagged_in_large_samples(scenario):
     found = audit(*draw(scenario, sizes=(15_000, 15_000), n_items=8))
-    assert not (found.overall["p"] < 0.002).any()
-    assert found.items["p"].min() > 0.001
+    overall = found.overall["p"].item()
+    assert overall > 0.002 if scenario.double_scored else np.isnan(overall)
+    assert (found.items["p"] > 0.001).all()
     for table in (found.dif_human, found.dif_ai):
+        assert table["p"].notna().all()
         assert list(table["item"][table["p"] < 0.001]) == (["item7", "item8"] if scenario.real_dif else [])
 
 
@@ -131,7 +133,7 @@ def test_few_disagreements_in_a_small_group_are_not_flagged():
     human, _ = draw(sizes=(4000, 60), impact=0)
     ai = with_scores(human, np.flatnonzero(human.scores[:4000, 0] == 0)[:80], 0, 1)
     ai = with_scores(ai, 4010, 1, 1 - human.scores[4010, 1])
-    assert audit(human, ai).items["p"].min() > 0.05
+    assert (audit(human, ai).items["p"] > 0.05).all()
 
 
 def test_a_scorer_who_gives_a_group_nothing_is_flagged():
