@@ -43,6 +43,10 @@ class InputOptions:
         Items whose scale runs the other way.
     score_range
         The valid scores, such as 0:1 for every item, or 'Essay*=0:4' for some.
+    scores
+        The score of each label or code, such as No=0 Yes=1, or '1?=1' '7?=0' for two-digit codes.
+    skip_unreached
+        Leave the items after a person's last answer unscored, whatever --wrong says.
     features
         A table of item features, with a column called item.
     weights
@@ -68,6 +72,8 @@ class InputOptions:
     key: str | None = None
     reverse: _Several = None
     score_range: _Several = None
+    scores: _Several = None
+    skip_unreached: Annotated[bool, Parameter(negative=())] = False
     features: Path | None = None
     weights: str | None = None
     cluster: _Several = None
@@ -81,7 +87,8 @@ class InputOptions:
         several = ("missing", "wrong", "reverse", "cluster", "strata", "replicates")
         lists = {name: split_commas(getattr(self, name)) for name in several}
         ranges = dict(map(_range, self.score_range or ())) or None
-        return vars(self) | lists | {"items": split_commas(self.items) or None, "score_range": ranges}
+        tables = {"score_range": ranges, "scores": dict(map(_score, self.scores or ())) or None}
+        return vars(self) | lists | tables | {"items": split_commas(self.items) or None}
 
     def files(self, *scores: Path | None) -> list[Path]:
         """The score files with every other file that reading them may open."""
@@ -97,6 +104,13 @@ class InputOptions:
 def split_commas(values: list[str] | None) -> list[str]:
     """Values may be separated by commas as well as by spaces. A comma before a space is part of a name."""
     return [part for value in values or () for part in re.split(r",(?! )", value)]
+
+
+def _score(text: str) -> tuple[str, float]:
+    match = re.fullmatch(r"([^=]+|\W+[^=]*)=\s*(-?\d*\.?\d+)", text.strip())
+    if match is None:
+        raise InputError(f"--scores takes VALUE=SCORE for each value, such as No=0 'Not sure'=0.5 Yes=1, not {text!r}.")
+    return match[1], float(match[2])
 
 
 def _range(text: str) -> tuple[str, tuple[int, int]]:

@@ -95,6 +95,12 @@ def design(frame: pd.DataFrame, formula: str) -> Design:
     return Design(matrix, names, columns, recipe)
 
 
+def columns_of(frame: pd.DataFrame, formula: str) -> list[str]:
+    """The columns that a formula names."""
+    names = [match["inner"] or match["name"] for match in _FACTOR.finditer(str(formula)) if not match["call"]]
+    return [find(name.strip("`"), frame.columns) for name in names]
+
+
 def _parse(frame: pd.DataFrame, formula: str) -> tuple[list[tuple[_Factor, ...]], tuple[str, ...]]:
     from formulaic import Formula
     from formulaic.errors import FormulaicError

@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from itemfair.data.cells import NOT_PRESENTED
 from itemfair.data.exclusions import Exclusion
 from itemfair.data.limits import check_size
 from itemfair.data.names import choose, common_spellings, count, find, fold, label, listing, stem, text_codes
-from itemfair.data.scoring import NOT_PRESENTED, looks_scored
+from itemfair.data.scoring import looks_scored
 from itemfair.errors import InputError
 
 
@@ -140,7 +141,7 @@ def _pick_items(items: str | Sequence[str], columns: list[str]) -> list[str]:
         raise InputError("items is empty. Name the item columns, or give a glob such as 'Q*'.")
     spelt_out = {fold(name) for name in ([items] if isinstance(items, str) else items)}
     odd = [name for name in names if stem(name) is None and fold(name) not in spelt_out]
-    if odd and len(names) >= 5 * len(odd) and not any(":" in pattern for pattern in spelt_out):
+    if odd and len(names) - len(odd) >= max(3, len(odd)) and not any(":" in pattern for pattern in spelt_out):
         numbered = next((name[: len(stem(name) or "")] for name in names if stem(name) is not None), "")
         raise InputError(
             f"The pattern for the items also matches {listing(odd)}, while the other items are numbered. Use "

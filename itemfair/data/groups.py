@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from itemfair.data.limits import MAX_GROUPS
-from itemfair.data.names import common_spellings, count, find, fold, label, listing, natural
-from itemfair.data.responses import MISSING, Exclusion, Responses
+from itemfair.data.formula import columns_of
+from itemfair.data.labels import JOIN, crossed, lacking
+from itemfair.data.names import count, find, fold, label, listing, loose
+from itemfair.data.responses import MISSING, Exclusion, Responses, count_answers
 from itemfair.errors import InputError
 
 # One shared item cannot tell DIF from impact, and two cannot tell which of them is the unfair one.
 MIN_LINK = 3
-_JOIN = " / "
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,12 +65,16 @@ class Grouped:
         sizes = np.bincount(self.codes, minlength=len(self.labels))
         return pd.Series(sizes, index=pd.Index(self.labels, name="group"), name="people")
 
+    def counts(self) -> pd.DataFrame:
+        """Answers by item, group and score, as `Responses.counts` gives them."""
+        return count_answers(self.data, self.codes, self.labels)
+
     def summary(self) -> str:
         """What was read: people per group, items, categories, missing answers and each exclusion."""
         lines = self.data.summary().split("\n")
         if self.focal:
             sizes = [f"{name} {n:,}" for name, n in self.sizes.items()]
-            lines.insert(1, f"Groups by {_JOIN.join(self.columns)}: {sizes[0]} (reference), {', '.join(sizes[1:])}.")
+            lines.insert(1, f"Groups by {JOIN.join(self.columns)}: {sizes[0]} (reference), {', '.join(sizes[1:])}.")
         for name, seen in zip(self.focal, self.testable, strict=True):
             if not seen.all():
                 lines.append(f"Not tested for {name}, who never saw them: {listing(np.array(self.data.items)[~seen])}.")
@@ -80,7 +84,9 @@ class Grouped:
         return self.summary()
 
 
-def split_groups(data: Responses, group: str | Sequence[str] | None, reference: Any = None) -> Grouped:
+def split_groups(
+    data: Responses, group: str | Sequence[str] | None, reference: Any = None, *, formulas: Sequence[str | None] = ()
+) -> Grouped:
     """Split people into groups, leaving out by name the people and items that cannot be compared.
 
     Parameters
@@ -90,6 +96,8 @@ def split_groups(data: Responses, group: str | Sequence[str] | None, reference: 
         The covariate that holds the groups. Several are crossed. None puts everyone in one group, "all".
     reference : label
         The reference group. For crossed groups, a label for each column, or the labels joined by " / ".
+    formulas : list of str
+        Formulas in the covariates. People who lack a value that one of them reads are left out.
     """
     if not isinstance(data, Responses):
         raise InputError(
@@ -97,15 +105,20 @@ def split_groups(data: Responses, group: str | Sequence[str] | None, reference: 
             "Responses.from_long(...) or read_responses(path, ...)."
         )
     columns = _group_columns(data, group)
-    codes, found, notes = _crossed(data.covariates, columns)
+    needed = [column for formula in formulas if formula is not None for column in columns_of(data.covariates, formula)]
     reference = _value_labels(data.covariates, columns, reference)
+    parts = reference if isinstance(reference, list | tuple) else [reference]
+    keep = {each.strip() for part in parts for each in (fold(part), *fold(part).split("/"))} - {""}
+    codes, found, notes = crossed(data.covariates, columns, data.missing_codes, keep)
     answered = data.scores.max(axis=1, initial=MISSING) != MISSING
     if not answered.any():
         raise InputError("Nobody answered any item. Check the item columns and the missing codes.")
-    left_out = [
-        _people(data, codes < 0, f"no value for {_JOIN.join(columns)}"),
-        _people(data, (codes >= 0) & ~answered, "no answers"),
-    ]
+    left_out = [_people(data, codes < 0, f"no value for {JOIN.join(columns)}")]
+    for column in needed:
+        without = (codes >= 0) & lacking(data.covariates[column], data.missing_codes)
+        left_out.append(_people(data, without, f"no value for {column}"))
+        codes[without] = -1
+    left_out.append(_people(data, (codes >= 0) & ~answered, "no answers"))
     codes, labels = _reference_first(np.where(answered, codes, -1), found, columns, reference)
 
     seen, reasons = _item_faults(data, codes, labels)
@@ -156,49 +169,6 @@ def _group_columns(data: Responses, group: str | Sequence[str] | None) -> tuple[
     return tuple(dict.fromkeys(find(name, data.covariates.columns) for name in asked))
 
 
-def _crossed(covariates: pd.DataFrame, columns: tuple[str, ...]) -> tuple[NDArray, list[str], tuple[str, ...]]:
-    """Each person's group (-1 for none) and the labels of the combinations that occur."""
-    codes = np.zeros(len(covariates), dtype=np.int64)
-    combinations: list[tuple[str, ...]] = [()]
-    notes: list[str] = []
-    for column in columns:
-        own, levels, merged = _levels(covariates[column])
-        notes += merged
-        known = (codes >= 0) & (own >= 0)
-        pairs = codes[known] * len(levels) + own[known]
-        occurring = np.flatnonzero(np.bincount(pairs))
-        _check_count(len(occurring), _JOIN.join(columns))
-        combinations = [(*combinations[pair // len(levels)], levels[pair % len(levels)]) for pair in occurring]
-        codes[known], codes[~known] = np.searchsorted(occurring, pairs), -1
-    return codes, [_JOIN.join(parts) or "all" for parts in combinations], tuple(notes)
-
-
-def _levels(column: pd.Series) -> tuple[NDArray, list[str], list[str]]:
-    """Codes and labels of one column. Labels that differ only in case or spaces take the commonest spelling."""
-    codes, values = pd.factorize(column, sort=isinstance(column.dtype, pd.CategoricalDtype))
-    if len(values) > 20 * MAX_GROUPS:  # too many to be spellings of a few groups
-        _check_count(len(values), str(column.name))
-    read = common_spellings(values, codes)
-    levels = [level for level in dict.fromkeys(read) if level]
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        levels.sort(key=natural)
-    merged = dict.fromkeys(
-        f"In {column.name}, {label(value)!r} was read as {level!r}."
-        for value, level in zip(values, read, strict=True)
-        if label(value) != level
-    )
-    lookup = np.array([*(levels.index(level) if level else -1 for level in read), -1])
-    return lookup[codes], levels, list(merged)
-
-
-def _check_count(n_groups: int, name: str) -> None:
-    if n_groups > MAX_GROUPS:
-        raise InputError(
-            f"{name!r} has {n_groups:,} different values, and the limit is {MAX_GROUPS} groups. "
-            "If it is an id or a measurement, name another column as the group; otherwise merge small groups."
-        )
-
-
 def _value_labels(covariates: pd.DataFrame, columns: tuple[str, ...], reference: Any) -> Any:
     """SPSS and Stata groups go by their value labels, and the reference may be given by its code instead."""
     parts = list(reference) if isinstance(reference, list | tuple) else [reference]
@@ -216,15 +186,15 @@ def _reference_first(
 ) -> tuple[NDArray, tuple[str, ...]]:
     if not columns:
         return codes, ("all",)
-    name = _JOIN.join(columns)
+    name = JOIN.join(columns)
     present = [labels[g] for g in np.flatnonzero(np.bincount(codes[codes >= 0]))]
     if len(present) < 2:
         found = f"only one group, {present[0]!r}," if present else "no group"
         raise InputError(f"{name!r} has {found} among the people who answered. A comparison needs at least two.")
     if reference is None:
         raise InputError(f"Name the reference group with reference=. The groups in {name!r} are {listing(present)}.")
-    wanted = _JOIN.join(map(label, reference)) if isinstance(reference, list | tuple) else label(reference)
-    matches = [each for each in present if fold(each) == fold(wanted)]
+    wanted = JOIN.join(map(label, reference)) if isinstance(reference, list | tuple) else label(reference)
+    matches = [each for each in present if loose(each) == loose(wanted)]
     matches = matches or [each for each in present if fold(each).replace(" ", "") == fold(wanted).replace(" ", "")]
     if len(matches) != 1:
         raise InputError(f"The reference group {wanted!r} is not in {name!r}, whose groups are {listing(present)}.")

@@ -8,7 +8,7 @@ MAX_CELLS = 500_000_000  # people x items, answered or not
 MAX_LONG_ROWS = 50_000_000
 MAX_COLUMNS = 10_000
 MAX_CATEGORIES = 20
-MAX_GROUPS = 30
+MAX_GROUPS = 100
 
 
 def check_size(n_people: int, n_items: int) -> None:

@@ -1,7 +1,7 @@
 """Finding columns by name, turning cells into labels, and listing names in messages."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import islice
@@ -15,6 +15,9 @@ from itemfair.errors import InputError
 
 # How R, SAS, Stata, databases and spreadsheets write a number that is absent.
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "."})
+# Full-width letters and digits, as Chinese and Japanese keyboards type them, a curly apostrophe, and unseen marks.
+_PLAIN: dict[int, int | None] = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2019: ord("'")}
+_PLAIN |= dict.fromkeys((0x00AD, 0x200B, 0x200E, 0x200F, 0xFEFF))
 
 
 def label(value: object) -> str:
@@ -29,8 +32,13 @@ def label(value: object) -> str:
 
 
 def fold(value: object) -> str:
-    """A cell's label without regard to case, for matching."""
-    return label(value).casefold()
+    """A cell's label without regard to case or width, for matching."""
+    return label(value).translate(_PLAIN).casefold()
+
+
+def loose(value: object) -> str:
+    """`fold`, and without regard to punctuation at the end: "Female." is "female"."""
+    return fold(value).rstrip(" .,;:\N{IDEOGRAPHIC FULL STOP}") or fold(value)
 
 
 def natural(text: str) -> list[int | str]:
@@ -96,12 +104,14 @@ def choose(patterns: str | Iterable[object], names: Iterable[object], what: str 
     return list(dict.fromkeys(chosen))
 
 
-def common_spellings(values: Sequence[object] | pd.Index, codes: NDArray) -> list[str]:
-    """A label for each distinct value. Values that differ only in case or spaces take the commonest spelling."""
+def common_spellings(
+    values: Sequence[object] | pd.Index, codes: NDArray, match: Callable[[object], str] = fold
+) -> list[str]:
+    """A label for each distinct value. Values that `match` makes equal take the commonest spelling."""
     spelling: dict[str, str] = {}
     for position in np.argsort(-np.bincount(codes[codes >= 0], minlength=len(values)), kind="stable").tolist():
-        spelling.setdefault(fold(values[position]), label(values[position]))
-    return [spelling[fold(value)] for value in values]
+        spelling.setdefault(match(values[position]), label(values[position]))
+    return [spelling[match(value)] for value in values]
 
 
 def text_codes(column: pd.Series) -> tuple[NDArray, pd.Index]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from itemfair.data import frames
 from itemfair.data.exclusions import Exclusion
-from itemfair.data.names import choose, count, label, listing
+from itemfair.data.labels import crossed
+from itemfair.data.names import choose, count, find, label, listing
 from itemfair.data.scoring import MISSING, Range, Rules, score
 from itemfair.data.survey import SurveyDesign
 from itemfair.data.survey_columns import Columns, questions, read_design
+from itemfair.data.totals import totals
 from itemfair.errors import InputError
 
 __all__ = ["MISSING", "Exclusion", "Responses"]
@@ -31,8 +33,9 @@ class Responses:
         Category codes from 0, and `MISSING` (-1) where there is no answer.
     items : tuple of str
     persons : pandas.Index
-    categories : tuple of tuple of int
-        For each item, the score that each code stands for: every integer from its lowest score to its highest.
+    categories : tuple of tuple of number
+        For each item, the score that each code stands for: every score from its lowest to its highest, in steps of
+        1, or of 0.5 if it has half points.
     covariates : pandas.DataFrame
         A row per person, indexed by `persons`.
     features : pandas.DataFrame
@@ -40,16 +43,33 @@ class Responses:
     exclusions : tuple of Exclusion
     design : SurveyDesign or None
         How the people were sampled, if that was declared.
+    choices : int array (person, item) or None
+        Kept if a key or `wrong` was given: the position of the answer in the item's `options` (0 if the item has no
+        key), and `MISSING` where there is no answer, even if that was scored as wrong.
+    options, key : mapping of item to tuple of str
+        For the items that have a key, the answers that people gave and the right ones.
+    reached : int16 array (person,) or None
+        The number of items, in the order read, up to each person's last answer.
+    positions : int16 array (item,) or None
+        Each item's place in that order, from 0.
+    missing_codes : frozenset
+        The codes for no answer, which may stand in a group or a covariate too.
     """
 
     scores: NDArray[np.int8]
     items: tuple[str, ...]
     persons: pd.Index
-    categories: tuple[tuple[int, ...], ...]
+    categories: tuple[tuple[float, ...], ...]
     covariates: pd.DataFrame
     features: pd.DataFrame
     exclusions: tuple[Exclusion, ...] = ()
     design: SurveyDesign | None = None
+    choices: NDArray[np.signedinteger] | None = None
+    options: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    key: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    reached: NDArray[np.int16] | None = None
+    positions: NDArray[np.int16] | None = None
+    missing_codes: frozenset[Any] = frozenset()
 
     @classmethod
     def from_wide(
@@ -63,6 +83,8 @@ class Responses:
         key: Mapping[str, Any] | Sequence[Any] | None = None,
         reverse: str | Sequence[str] = (),
         score_range: Range | Mapping[str, Range] | None = None,
+        scores: Mapping[Any, Any] | None = None,
+        skip_unreached: bool = False,
         features: pd.DataFrame | None = None,
         weights: str | None = None,
         cluster: Columns = None,
@@ -80,7 +102,7 @@ class Responses:
         person : str, optional
             The id column. By default the frame's index.
         missing : list, optional
-            Codes for no answer. They leave the likelihood, as empty cells do.
+            Codes for no answer. Like empty cells they are ignored, not scored as wrong.
         wrong : list, optional
             Codes that get the lowest score, such as an omitted answer. "blank" stands for an empty cell.
         key : mapping of item to right answer, or a list in item order, optional
@@ -89,12 +111,17 @@ class Responses:
             Items whose scale runs the other way.
         score_range : (low, high), or a mapping of item or glob to that, optional
             The valid scores. Without it, a value that stands apart from an item's other scores is refused.
+        scores : mapping of value to score, optional
+            Such as {"Disagree": 0, "Agree": 1}. In a value, ? stands for any character, so {"1?": 1, "7?": 0} reads
+            two-digit codes. For some items only, nest it: {"Q1*": {"No": 0, "Yes": 1}}.
+        skip_unreached : bool
+            Leave the items after a person's last answer unscored, whatever `wrong` says.
         features : pandas.DataFrame, optional
             A row per item, named in a column `item` or in the index.
         weights, cluster, strata, replicates : optional
             The columns of a survey design, as in `with_design`.
         """
-        rules = Rules(missing, wrong, key, reverse, score_range)
+        rules = Rules(missing, wrong, key, reverse, score_range, scores, skip_unreached)
         data = cls._scored(frames.wide(frame, items, person), rules, features)
         return data.with_design(weights=weights, cluster=cluster, strata=strata, replicates=replicates)
 
@@ -112,6 +139,8 @@ class Responses:
         key: Mapping[str, Any] | Sequence[Any] | None = None,
         reverse: str | Sequence[str] = (),
         score_range: Range | Mapping[str, Range] | None = None,
+        scores: Mapping[Any, Any] | None = None,
+        skip_unreached: bool = False,
         features: pd.DataFrame | None = None,
         weights: str | None = None,
         cluster: Columns = None,
@@ -129,25 +158,25 @@ class Responses:
             The columns that hold the person's id, the item's name and the answer.
         items : str or list of str, optional
             The items to keep. By default all.
-        missing, wrong, key, reverse, score_range, features, weights, cluster, strata, replicates
+        missing, wrong, key, reverse, score_range, scores, skip_unreached, features
             As in `from_wide`. An answer with no row is always missing, even with ``wrong=["blank"]``.
+        weights, cluster, strata, replicates
+            As in `from_wide`.
         """
-        rules = Rules(missing, wrong, key, reverse, score_range)
+        rules = Rules(missing, wrong, key, reverse, score_range, scores, skip_unreached)
         data = cls._scored(frames.long(frame, person, item, response, items), rules, features)
         return data.with_design(weights=weights, cluster=cluster, strata=strata, replicates=replicates)
 
     @classmethod
     def _scored(cls, layout: frames.Layout, rules: Rules, features: pd.DataFrame | None) -> Responses:
-        scores, categories = score(layout.cells, layout.covariates.index, rules)
-        return cls(
-            scores=scores,
-            items=tuple(layout.features.index),
-            persons=layout.covariates.index,
-            categories=categories,
-            covariates=layout.covariates,
-            features=layout.features if features is None else frames.with_features(layout.features, features),
-            exclusions=layout.exclusions,
-        )
+        scored = score(layout.cells, layout.covariates, rules)
+        scored["exclusions"] = layout.exclusions + scored["exclusions"]
+        people, known = layout.covariates, layout.features
+        data = cls(items=tuple(known.index), persons=people.index, covariates=people, features=known, **scored)
+        if sums := tuple(data.items[j] for j in totals(data.scores, data.categories)):
+            data = data.select(items=[item for item in data.items if item not in sums])
+            data = replace(data, exclusions=(*data.exclusions, Exclusion("column", "a total of other items", sums)))
+        return data if features is None else replace(data, features=frames.with_features(data.features, features))
 
     def with_design(
         self, *, weights: str | None = None, cluster: Columns = None, strata: Columns = None, replicates: Columns = None
@@ -190,6 +219,30 @@ class Responses:
         """The number of score categories of each item."""
         return np.array([len(each) for each in self.categories], dtype=np.int64)
 
+    @property
+    def omitted(self) -> NDArray[np.bool_]:
+        """(person, item): True where the person gave no answer, even if that was scored as wrong."""
+        return (self.scores if self.choices is None else self.choices) == MISSING
+
+    @property
+    def unreached(self) -> NDArray[np.bool_]:
+        """(person, item): True for the items after the person's last answer."""
+        if self.reached is None or self.positions is None:
+            return np.logical_and.accumulate(self.omitted[:, ::-1], axis=1)[:, ::-1]
+        return self.positions >= self.reached[:, None]
+
+    def counts(self, group: str | Sequence[str] | None = None) -> pd.DataFrame:
+        """How many people have each score: a row per item, group and score, with a score of NaN for no answer.
+
+        Examples
+        --------
+        >>> counts = fair.datasets.verbal_aggression().counts("gender")
+        >>> counts.pivot(index=["item", "group"], columns="score", values="people")
+        """
+        names = [] if group is None else [group] if isinstance(group, str) else group
+        columns = [find(name, self.covariates.columns) for name in names]
+        return count_answers(self, *crossed(self.covariates, columns, self.missing_codes)[:2])
+
     def select(self, *, persons: ArrayLike | None = None, items: ArrayLike | None = None) -> Responses:
         """Keep some people or items, in the order given. Categories stay as they are.
 
@@ -207,6 +260,8 @@ class Responses:
                 persons=data.persons[rows],
                 covariates=data.covariates.iloc[rows],
                 design=data.design and data.design.select(rows),
+                choices=None if data.choices is None else data.choices[rows],
+                reached=None if data.reached is None else data.reached[rows],
             )
         if items is not None:
             wanted = choose(items, self.items, "item") if isinstance(items, str) else items
@@ -217,20 +272,22 @@ class Responses:
                 items=tuple(self.items[j] for j in columns),
                 categories=tuple(self.categories[j] for j in columns),
                 features=data.features.iloc[columns],
+                choices=None if data.choices is None else data.choices.take(columns, axis=1),
+                positions=None if data.positions is None else data.positions[columns],
             )
         return data
 
     def to_frame(self) -> pd.DataFrame:
-        """A wide frame indexed by person: the covariates, then the scores as nullable integers."""
+        """A wide frame indexed by person: the covariates, then the scores as nullable numbers."""
         columns = {
-            item: pd.arrays.IntegerArray(codes.astype(np.int64) + scale[0], codes == MISSING)
+            item: pd.array(scale).take(codes, allow_fill=True)
             for item, codes, scale in zip(self.items, self.scores.T, self.categories, strict=True)
         }
         return pd.concat([self.covariates.set_axis(self.persons), pd.DataFrame(columns, index=self.persons)], axis=1)
 
     def summary(self) -> str:
         """What was read: people, items, categories, missing answers and each exclusion."""
-        scales = pd.Series([f"{each[0]} to {each[-1]}" for each in self.categories]).value_counts()
+        scales = pd.Series([_describe(each) for each in self.categories]).value_counts()
         scored = ", ".join(f"{n:,} scored {scale}" for scale, n in scales.items())
         absent = int(np.count_nonzero(self.scores == MISSING))
         lines = [
@@ -246,6 +303,22 @@ class Responses:
             if len(table.columns):
                 lines.append(f"{title}: {listing(table.columns)}.")
         return "\n".join(lines)
+
+
+def count_answers(data: Responses, codes: NDArray, labels: Sequence[str]) -> pd.DataFrame:
+    """Columns item, group, score and people, given each person's position in `labels` (-1 for none)."""
+    rows = []
+    for g, group in enumerate(labels):
+        scores = data.scores[codes == g]
+        for j, scale in enumerate(data.categories):
+            people = np.roll(np.bincount(scores[:, j] + 1, minlength=len(scale) + 1), -1)
+            rows += [(j, data.items[j], group, *each) for each in zip((*scale, np.nan), people.tolist(), strict=True)]
+    rows.sort(key=lambda row: row[0])
+    return pd.DataFrame([row[1:] for row in rows], columns=["item", "group", "score", "people"])
+
+
+def _describe(scale: tuple[float, ...]) -> str:
+    return f"{scale[0]:g} to {scale[-1]:g}{' in half points' if any(score % 1 for score in scale) else ''}"
 
 
 def _positions(wanted: Any, index: pd.Index, what: str) -> NDArray[np.intp]:

@@ -4,15 +4,20 @@ A tally maps each whole number seen in an item to the number of people who have 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
+import numpy as np
+
+from itemfair.data.cells import ItemCells
 from itemfair.data.limits import MAX_CATEGORIES
 
 Tally = dict[int, int]
 
 # Survey codes for "refused", "don't know" and "no answer".
 _USUAL_CODES = (7, 8, 9)
+# The ends of a scale are judged on at most this many cells, and refused only at this many standard errors.
+_SAMPLE_CELLS, _CLEAR = 500_000, 4
 
 
 class Scales:
@@ -32,6 +37,8 @@ class Scales:
             return []
         if values[0] < 0:
             return [value for value in values if value < 0]
+        if values[0] >= 10:  # two-digit codes, such as TIMSS's
+            return values
         if _nearly_binary(tally) and (self.mostly_binary or self.unbroken[0, 1] >= 2):
             return [value for value in values if value > 1]
         if len(tally) < _width(tally) and not self._gaps_are_unused_categories(tally):
@@ -39,7 +46,7 @@ class Scales:
             high = [value for value in values if value >= edge]
             return high if high[-1] >= _USUAL_CODES[0] or len(high) <= len(values) / 2 else values[: -len(high)]
         for end, rest in ((values[-1], values[:-1]), (values[0], values[1:])):
-            alone = len(rest) > 1 and self.items_with[end] == 1 and _rare(tally[end], tally)
+            alone = len(rest) > 1 and self.items_with[end] == 1 and rare(tally[end], tally)
             if alone and 2 * self.unbroken[rest[0], rest[-1]] > self.n_items:
                 return [end]
         return []
@@ -61,7 +68,42 @@ class Scales:
         if high in tops or (tops and high not in _USUAL_CODES):
             return True
         narrow = all(above - below <= 2 for below, above in pairwise(sorted(tally)))
-        return narrow and len(tally) >= 4 and high not in _USUAL_CODES
+        return narrow and len(tally) >= (4 if high - 1 in tally else 8) and high not in _USUAL_CODES
+
+
+def misplaced_ends(items: Sequence[ItemCells]) -> Iterator[tuple[ItemCells, float, float]]:
+    """An item, a value at one end of its scale that behaves as a code does, and the value next to it.
+
+    People with a scale's top score rank above those with the next one on the other items, and likewise at the bottom.
+    People with a code for no answer, such as 0 or 6 beside 1 to 5, are much like anybody.
+    """
+    wide = [j for j, item in enumerate(items) if len(item.answers) > 2]
+    if not wide or len(items) < 3:
+        return
+    step = 1 + len(items) * len(items[0].positions) // _SAMPLE_CELLS
+    values = np.array(
+        [np.array([v if v in item.answers else np.nan for v in item.read])[item.positions[::step]] for item in items]
+    )
+    known = np.isfinite(values)
+    centred = np.where(known, values - np.nansum(values, 1, keepdims=True) / known.sum(1, keepdims=True).clip(1), 0)
+    total = centred.sum(axis=0)
+    found: dict[tuple[float, float], list[tuple[ItemCells, np.ndarray, np.ndarray]]] = {}
+    for j in wide:
+        own, rest = values[j, known[j]], (total - centred[j])[known[j]]
+        if len(own) < 50 or not own.std() * rest.std() or abs(slope := np.corrcoef(own, rest)[0, 1]) < 0.2:
+            continue
+        rest = np.sign(slope) * (rest - rest.mean()) / rest.std()
+        scale = sorted(items[j].answers)
+        for outward, end, neighbour in ((-1, *scale[:2]), (1, *scale[:-3:-1])):
+            if (own == end).any() and (own == neighbour).any():
+                pair = (items[j], outward * rest[own == end], outward * rest[own == neighbour])
+                found.setdefault((end, neighbour), []).append(pair)
+    for (end, neighbour), pairs in found.items():
+        sizes = np.array([(len(outer), len(inner)) for _, outer, inner in pairs])
+        weights = 1 / (1 / sizes).sum(axis=1)
+        outer, inner = weights @ np.array([(outer.mean(), inner.mean()) for _, outer, inner in pairs]) / weights.sum()
+        if outer < inner / 2 and (inner - outer) * np.sqrt(weights.sum()) > _CLEAR:
+            yield pairs[0][0], end, neighbour
 
 
 def span(tally: Tally) -> tuple[int, int]:
@@ -74,10 +116,10 @@ def _width(tally: Tally) -> int:
 
 def _nearly_binary(tally: Tally) -> bool:
     beyond = sum(n for value, n in tally.items() if value not in (0, 1))
-    return bool(tally.keys() & {0, 1}) and _rare(beyond, tally)
+    return bool(tally.keys() & {0, 1}) and rare(beyond, tally)
 
 
-def _rare(n: int, tally: Tally) -> bool:
+def rare(n: int, tally: Mapping[int, int]) -> bool:
     """Up to three people or one in 200, and fewer in a tiny sample."""
     total = sum(tally.values())
     return n <= max(1, min(3, total / 20), total / 200)

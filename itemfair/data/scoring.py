@@ -1,32 +1,32 @@
-"""Turning cells into scores. Each distinct value of an item is read once, however many people gave it."""
+"""Turning cells into scores."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from math import floor
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from itemfair.data.blanks import booklets, last_answers
+from itemfair.data.cells import NOT_PRESENTED, ItemCells, Token, token, tokens
+from itemfair.data.exclusions import Exclusion
+from itemfair.data.keys import check_options, read_keys
 from itemfair.data.limits import MAX_CATEGORIES
-from itemfair.data.names import NO_VALUE, choose, count, find, fold, label, listing
-from itemfair.data.scales import Scales, Tally
+from itemfair.data.names import NO_VALUE, choose, listing, natural
+from itemfair.data.scales import Scales, Tally, misplaced_ends, rare
 from itemfair.errors import InputError
 
 MISSING = -1
-# The cell of an item that a person was never given, which no rule for blanks may score.
-NOT_PRESENTED = "\0"
 
-Token = int | float | str
 Range = tuple[int, int]
+Points = dict[Token, float]
 
-_NUMBER = re.compile(r"[+-]?\d{1,15}([.,]\d*)?(e[+-]?\d{1,2})?")
-# As spreadsheets spell them in English, German, French, Spanish, Italian, Portuguese and Dutch.
-_TRUTH = dict.fromkeys(("true", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"), 1)
-_TRUTH |= dict.fromkeys(("false", "falsch", "faux", "falso", "onwaar"), 0)
-_MAX_DISTINCT = 10_000
+_USE_SCORES = "give each value its score with scores= (--scores VALUE=SCORE ...)"
 
 
 @dataclass(frozen=True)
@@ -38,99 +38,69 @@ class Rules:
     key: Any = None
     reverse: str | Sequence[str] = ()
     score_range: Range | Mapping[str, Range] | None = None
+    scores: Mapping[Any, Any] | None = None
+    skip_unreached: bool = False
 
 
-def token(value: object) -> Token:
-    """A cell's meaning: a number however it is spelt, or else its text without regard to case."""
-    text = fold(value).replace("\N{MINUS SIGN}", "-")
-    if _NUMBER.fullmatch(text):
-        number = float(text.replace(",", "."))
-        return int(number) if number.is_integer() else number
-    return _TRUTH.get(text, text)
-
-
-def tokens(codes: Any) -> set[Token]:
-    """The meanings of one code or of several. The word "blank" stands for an empty cell."""
-    if isinstance(codes, Mapping):
-        raise InputError("List the codes for no answer in missing=, and the codes that score as wrong in wrong=.")
-    several = isinstance(codes, Iterable) and not isinstance(codes, str)
-    found = {token(code) for code in (codes if several else () if codes is None else [codes])}
-    return {"" if code == "blank" else code for code in found}
-
-
-class _Item:
-    """One item's cells, as a position in a short list of distinct values."""
-
-    def __init__(self, name: str, cells: Any, missing: set[Token], wrong: set[Token]) -> None:
-        codes, values = pd.factorize(cells)
-        if len(values) > _MAX_DISTINCT:
-            raise InputError(f"Column {name!r} has {len(values):,} different values, so it is no item. Leave it out.")
-        self.name = name
-        self.spellings = [*map(label, values), ""]  # an empty cell has code -1
-        self.codes = codes.astype(np.min_scalar_type(-len(self.spellings)))
-        read = [token(text) for text in self.spellings]
-        self.read = ["" if each in NO_VALUE and each not in missing | wrong else each for each in read]
-        self.sizes = np.roll(np.bincount(codes + 1, minlength=len(read)), -1)
-        self.answers: Counter[Any] = Counter()
-        for each, size in zip(self.read, self.sizes, strict=True):
-            if each != "" and each not in missing and each not in wrong:
-                self.answers[each] += int(size)
-
-    def refuse(self, strays: Sequence[Token], persons: pd.Index, problem: str, remedy: str) -> InputError:
-        stray = strays[0]
-        held = np.array([each == stray for each in self.read])
-        first = int(held[self.codes].argmax())
-        shown = repr(self.spellings[self.codes[first]][:60]) if isinstance(stray, str) else str(stray)
-        others = f" It also holds {listing(strays[1:])}." if len(strays) > 1 else ""
-        if first == len(persons) - 1:
-            others += " If that last row is a total or a note, remove it."
-        return InputError(
-            f"Column {self.name!r} holds {shown} in {count(int(self.sizes[held].sum()), 'row')} (first: "
-            f"{persons.name or 'row'} {label(persons[first])}), {problem}.{others} If {shown} means no answer, pass "
-            f"missing=[{shown}] (--missing {shown}), or wrong=[{shown}] to score it as wrong. {remedy}"
-        )
-
-
-def score(
-    columns: Iterable[tuple[str, Any]], persons: pd.Index, rules: Rules
-) -> tuple[NDArray[np.int8], tuple[tuple[int, ...], ...]]:
-    """Category codes (person, item) and each item's categories, from pairs of item name and cells."""
-    missing, wrong = tokens(rules.missing) | {NOT_PRESENTED}, tokens(rules.wrong)
+def score(columns: Iterable[tuple[str, Any]], covariates: pd.DataFrame, rules: Rules) -> dict[str, Any]:
+    """The fields of `Responses` that come from the cells, given as pairs of item name and cells."""
+    missing, wrong = tokens(rules.missing), tokens(rules.wrong)
     if missing & wrong:
         raise InputError(f"{listing(missing & wrong)} cannot be both missing and wrong. Give each code one rule.")
-    items = [_Item(name, cells, missing, wrong) for name, cells in columns]
+    codes = missing | wrong | {NOT_PRESENTED}
+    items = [ItemCells(name, cells, codes, covariates.index) for name, cells in columns]
     names = [item.name for item in items]
-    keys, declared = _keys(rules.key, names), dict(_ranges(rules.score_range, names))
-    reverse = set(choose(rules.reverse, names, "item"))
-    _check_options([item for item in items if item.name in keys], keys, missing | wrong, persons)
-    tallies = {item.name: _tally(item, persons) for item in items if item.name not in keys}
-    scales = Scales(list(tallies.values()))
-    seen = {value for tally in tallies.values() for value in tally}
-    lowest = 0 if keys or seen <= {0, 1} else min(seen)
+    keys, declared = read_keys(rules.key, names), dict(_ranges(rules.score_range, names))
+    keyed = [item for item in items if item.name in keys]
+    check_options(keyed, keys, codes)
+    points = {item.name: {a: float(a in keys[item.name]) for a in item.answers} for item in keyed}
+    points |= _mapped([item for item in items if item.name not in keys], rules.scores, names)
+    bare = [item for item in items if item.name not in points]
+    points |= {item.name: _as_written(item) for item in bare}
+    scales = Scales([_tally(item, points[item.name]) for item in items if item.name not in keys])
+    _check_scores(items, {item.name for item in bare}, points, declared, scales)
+    seen = {value for each in points.values() for value in each.values()}
+    lowest = 0 if seen <= {0, 1} else min(seen)
 
-    scores = np.empty((len(items), len(persons)), dtype=np.int8)
+    reverse = set(choose(rules.reverse, names, "item"))
+    scores = np.empty((len(items), len(covariates)), dtype=np.int8)
     categories = []
     for item, row in zip(items, scores, strict=True):
-        if item.name in keys:
-            points, (low, high) = {each: int(each in keys[item.name]) for each in item.answers}, (0, 1)
-        else:
-            _check_scores(item, declared.get(item.name), scales, persons)
-            points = {each: each for each in item.answers}
-            low, high = declared.get(item.name) or (scales.whole(tallies[item.name]) if points else (0, 1))
-        if item.name in reverse:
-            points = {each: low + high - value for each, value in points.items()}
-        given = {each for each, size in zip(item.read, item.sizes, strict=True) if size}
-        points |= dict.fromkeys(wrong & given, low if item.name in declared else lowest)
-        low, high = min(points.values(), default=0), max(points.values(), default=0)
-        if high - low >= MAX_CATEGORIES:
-            raise InputError(
-                f"Column {item.name!r} runs from {low} to {high}, and the limit is {MAX_CATEGORIES} categories. "
-                "If it is an id, a total or a measurement, leave it out of the items; otherwise merge its scores."
-            )
-        lookup = np.array([points[each] - low if each in points else MISSING for each in item.read], dtype=np.int8)
-        row[:] = lookup[item.codes]
-        categories.append(tuple(range(low, high + 1)))
-    return np.ascontiguousarray(scores.T), tuple(categories)
+        own = points[item.name]
+        if item.name in reverse and own:
+            low, high = declared.get(item.name) or ((0, 1) if item.name in keys else scales.whole(_tally(item, own)))
+            ends = low + max(high, *own.values())
+            own = {each: ends - value for each, value in own.items()}
+        own = own | dict.fromkeys(wrong & item.given, declared[item.name][0] if item.name in declared else lowest)
+        categories.append(scale := _scale(item.name, set(own.values())))
+        row[:] = item.coded({each: scale.index(value) for each, value in own.items()})
+
+    options = {item.name: sorted(item.answers, key=lambda each: natural(str(each))) for item in keyed}
+    choices = np.stack([_choices(item, options.get(item.name)) for item in items]) if keys or wrong else None
+    answered = (scores if choices is None else choices) != MISSING
+    reached = last_answers(answered)
+    unseen: dict[str, list[str]] = {}
+    for column, j, people in booklets(answered, covariates) if "" in wrong else ():
+        if (scores[j, people] != MISSING).any():
+            scores[j, people] = MISSING
+            unseen.setdefault(column, []).append(names[j])
+    if rules.skip_unreached:
+        for j, row in enumerate(scores):
+            row[reached <= j] = MISSING
+    return {
+        "scores": np.ascontiguousarray(scores.T),
+        "categories": tuple(categories),
+        "exclusions": tuple(
+            Exclusion("blank", f"nobody with the same {column} answered them", tuple(each))
+            for column, each in unseen.items()
+        ),
+        "choices": None if choices is None else np.ascontiguousarray(choices.T),
+        "options": {item.name: tuple(map(item.spelling, options[item.name])) for item in keyed},
+        "key": {item.name: tuple(sorted(map(item.spelling, keys[item.name]))) for item in keyed},
+        "reached": reached,
+        "positions": np.arange(len(items), dtype=np.int16),
+        "missing_codes": frozenset(missing | wrong),
+    }
 
 
 def looks_scored(cells: pd.Series) -> bool:
@@ -140,66 +110,107 @@ def looks_scored(cells: pd.Series) -> bool:
     return len(found) > 1 and all(isinstance(each, int) and 0 <= each < MAX_CATEGORIES for each in found)
 
 
-def _tally(item: _Item, persons: pd.Index) -> Tally:
-    for kind, problem, remedy in (
-        (str, "which is not a score", "If the cells are the options chosen, give the answer key with key= (--key)."),
-        (float, "but scores must be whole numbers", "If half points are real, double that item's scores."),
-    ):
-        if strays := [each for each in item.answers if isinstance(each, kind)]:
-            raise item.refuse(strays, persons, problem, remedy)
-    return dict(item.answers)
+def _choices(item: ItemCells, options: list[Token] | None) -> NDArray:
+    return item.coded({each: k for k, each in enumerate(options)} if options else dict.fromkeys(item.answers, 0))
 
 
-def _check_scores(item: _Item, declared: Range | None, scales: Scales, persons: pd.Index) -> None:
-    values = sorted(item.answers)
-    if declared:
-        if strays := [value for value in values if not declared[0] <= value <= declared[1]]:
-            problem = f"outside the declared range {declared[0]} to {declared[1]}"
-            raise item.refuse(strays, persons, problem, "Otherwise correct the cell or score_range.")
-    elif len(values) <= MAX_CATEGORIES and (strays := scales.strays(dict(item.answers))):
-        rest = [value for value in values if value not in strays]
-        problem = f"but its other scores are {', '.join(map(str, rest))}" if rest else "which is negative"
-        low, high = values[0], values[-1]
-        remedy = "Otherwise correct the cell."
-        if high - low < MAX_CATEGORIES:
-            remedy = f"If it is a real score, pass score_range={{{item.name!r}: ({low}, {high})}} "
-            remedy += f"(--score-range '{item.name}={low}:{high}')."
-        raise item.refuse(strays, persons, problem, remedy)
-
-
-def _check_options(items: list[_Item], keys: dict[str, set[Token]], codes: set[Token], persons: pd.Index) -> None:
-    """Where options are letters or digits, they run on from the keys: 9 or X beside them is a code, not a choice."""
-    right = set().union(*keys.values())
-    if right & codes:
-        raise InputError(f"{listing(right & codes)} is both a right answer in the key and a missing or wrong code.")
-    if any(len(str(each)) > 1 for each in right):
-        return
-    seen = {str(each) for item in items for each in item.answers} - {"0"}
-    options = {str(each) for each in right}
-    while beside := {chr(ord(each) + step) for each in options for step in (-1, 1)} & seen - options:
-        options |= beside
-    for item in items:
-        if strays := [each for each in item.answers if str(each) not in options]:
-            problem = f"which is not among the options {listing(sorted(options))}"
-            raise item.refuse(strays, persons, problem, "Otherwise check that the key spells options as the file does.")
-
-
-def _keys(key: Any, items: list[str]) -> dict[str, set[Token]]:
-    if key is None:
+def _mapped(items: list[ItemCells], scores: Any, names: list[str]) -> dict[str, Points]:
+    """The points of the items in which `scores` knows some value."""
+    if not scores:
         return {}
-    if not isinstance(key, Mapping | pd.Series):
-        if len(key) != len(items):
-            raise InputError(f"The key has {count(len(key), 'answer')} for {count(len(items), 'item')}.")
-        key = dict(zip(items, key, strict=True))
-    # A key may cover a whole item bank. But while some item has no key, an unknown name may be a slip for it.
-    known = {fold(item) for item in items}
-    used = {name: answer for name, answer in key.items() if fold(name) in known}
-    keys = {}
-    for name, answer in (used if len(used) == len(items) else dict(key.items())).items():
-        keys[find(name, items, "item")] = right = tokens(answer.split("|") if isinstance(answer, str) else answer)
-        if not right or "" in right:
-            raise InputError(f"The key gives no answer for {name!r}. If it is already scored, leave it out of the key.")
-    return keys
+    if not isinstance(scores, Mapping):
+        raise InputError(f"scores maps each value to its score, such as {{'No': 0, 'Yes': 1}}, and is not {scores!r}.")
+    shared = {value: each for value, each in scores.items() if not isinstance(each, Mapping)}
+    tables = dict.fromkeys(names, _score_table(shared))
+    for pattern, own in scores.items():
+        if isinstance(own, Mapping):
+            tables |= dict.fromkeys(choose(str(pattern), names, "item"), _score_table(shared | dict(own)))
+    mapped = {}
+    for item in items:
+        table = tables[item.name]
+        globs = [(code, each) for code, each in table.items() if isinstance(code, str) and code.strip("?*") != code]
+        points = {answer: each for code, each in globs for answer in item.answers if fnmatchcase(str(answer), code)}
+        points |= {answer: table[answer] for answer in item.answers if answer in table}
+        if points:
+            points = {answer: answer for answer in item.answers if answer in table.values()} | points
+            if strays := [answer for answer in item.answers if answer not in points]:
+                raise item.refuse(strays, "which has no score in scores=", "Otherwise add it to scores= (--scores).")
+            mapped[item.name] = points
+    return mapped
+
+
+def _score_table(scores: Mapping[Any, Any]) -> Points:
+    for value, points in scores.items():
+        if not (isinstance(points, Real) and float(2 * points).is_integer()):
+            raise InputError(
+                f"scores gives {value!r} the score {points!r}, but scores are whole or half points. If it means no "
+                f"answer, pass missing=[{value!r}] instead."
+            )
+    return {token(value): float(points) for value, points in scores.items()}
+
+
+def _as_written(item: ItemCells) -> Points:
+    if strays := [each for each in item.answers if isinstance(each, str)]:
+        remedy = f"If the cells are options chosen, give the answer key with key= (--key). Otherwise {_USE_SCORES}."
+        raise item.refuse(strays, "which is not a score", remedy)
+    if strays := [each for each in item.answers if 2 * each % 1]:
+        raise item.refuse(strays, "but scores are whole or half points", f"Otherwise {_USE_SCORES}.")
+    return {each: each for each in item.answers}
+
+
+def _tally(item: ItemCells, points: Points) -> Tally:
+    tally: Counter[int] = Counter()
+    for each, size in item.answers.items():
+        tally[floor(points[each])] += size
+    return dict(tally)
+
+
+def _check_scores(
+    items: list[ItemCells], bare: set[str], points: dict[str, Points], declared: dict[str, Range], scales: Scales
+) -> None:
+    """Hold each item to its declared range. With neither that, a key nor `scores`, look for stray codes."""
+    for item in items:
+        if item.name in declared:
+            low, high = declared[item.name]
+            if strays := [each for each, value in points[item.name].items() if not low <= value <= high]:
+                problem = f"outside the declared range {low} to {high}"
+                raise item.refuse(strays, problem, "Otherwise correct the cell or score_range.")
+    judged = [item for item in items if item.name in bare - set(declared) and 0 < len(item.answers) <= MAX_CATEGORIES]
+    halves = [(item, found) for item in judged if (found := [each for each in item.answers if each % 1])]
+    for item in judged:
+        odd = scales.strays(_tally(item, points[item.name]))
+        strays = sorted(each for each in item.answers if floor(each) in odd)
+        if len(halves) == 1 and halves[0][0] is item and rare(sum(map(item.answers.get, halves[0][1])), item.answers):
+            strays = strays or halves[0][1]
+        if strays:
+            rest = ", ".join(str(each) for each in sorted(item.answers) if each not in strays)
+            problem = f"but its other scores are {rest}" if rest else "which is no usual score"
+            raise item.refuse(strays, problem, _if_real(item, item.name))
+    for item, end, neighbour in misplaced_ends(judged):
+        problem = f"but by their other answers, people with {end} do not rank beyond people with {neighbour}"
+        raise item.refuse([end], problem, _if_real(item, "*" if len(scales.unbroken) == 1 else item.name))
+
+
+def _if_real(item: ItemCells, pattern: str) -> str:
+    low, high = floor(min(item.answers)), -floor(-max(item.answers))
+    if low >= 10 or high - low >= MAX_CATEGORIES:
+        return f"Otherwise correct the cell, or {_USE_SCORES}, such as '1?=1' '7?=0' for two-digit codes."
+    return (
+        f"If it is a real score, pass score_range={{{pattern!r}: ({low}, {high})}} "
+        f"(--score-range '{pattern}={low}:{high}')."
+    )
+
+
+def _scale(name: str, values: set[float]) -> tuple[float, ...]:
+    """Every score from the lowest to the highest, in half points if any is one."""
+    low, high = min(values, default=0), max(values, default=0)
+    step = 0.5 if any(value % 1 for value in values) else 1
+    if high - low >= MAX_CATEGORIES * step:
+        raise InputError(
+            f"Column {name!r} runs from {low:g} to {high:g}, and the limit is {MAX_CATEGORIES} categories. If it is "
+            "an id, a total or a measurement, leave it out of the items; otherwise merge its scores with scores=."
+        )
+    return tuple(range(int(low), int(high) + 1) if step == 1 else np.arange(low, high + step, step).tolist())
 
 
 def _ranges(score_range: Any, items: list[str]) -> Iterator[tuple[str, Range]]:

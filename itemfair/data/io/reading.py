@@ -7,12 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from itemfair.data.cells import Token, tokens
 from itemfair.data.frames import with_features
 from itemfair.data.io.tables import as_text, read_cells, read_table, typed
 from itemfair.data.limits import check_size
 from itemfair.data.names import find, fold, label, listing, matching
 from itemfair.data.responses import Responses
-from itemfair.data.scoring import Range, Token, tokens
+from itemfair.data.scoring import Range
 from itemfair.data.survey_columns import Columns
 from itemfair.errors import InputError
 
@@ -33,6 +34,8 @@ def read_responses(
     key: Mapping[str, Any] | Sequence[Any] | os.PathLike[str] | None = None,
     reverse: str | Sequence[str] = (),
     score_range: Range | Mapping[str, Range] | None = None,
+    scores: Mapping[Any, Any] | None = None,
+    skip_unreached: bool = False,
     features: pd.DataFrame | str | os.PathLike[str] | None = None,
     weights: str | None = None,
     cluster: Columns = None,
@@ -48,7 +51,7 @@ def read_responses(
     Parameters
     ----------
     path : str or Path
-    items, person, missing, wrong, reverse, score_range
+    items, person, missing, wrong, reverse, score_range, scores, skip_unreached
         As in `Responses.from_wide`.
     item, response : str, optional
         For a long file, with a row per answer: the columns that hold the item's name and the answer.
@@ -84,6 +87,7 @@ def read_responses(
     frame = read_cells(path, columns=wanted, sheet=sheet, encoding=encoding, check_size=check, keep_codes=keep_codes)
     options: dict[str, Any] = {"items": items, "person": person, "missing": missing, "wrong": wrong}
     options |= {"key": _key(key), "reverse": reverse, "score_range": score_range}
+    options |= {"scores": scores, "skip_unreached": skip_unreached}
     if is_long:
         item = find(item, frame.columns)
         if names := frame.attrs.get("value_labels", {}).get(item):
@@ -117,6 +121,8 @@ def _key(key: Any) -> Any:
     if "item" not in headings and len(table) == 1:
         return dict(table.iloc[0].dropna())
     answer = next((headings[name] for name in _KEY_HEADINGS if name in headings), None)
+    if answer is not None and len(headings) == 1:
+        return list(table[answer])
     if "item" not in headings or answer is None:
         raise InputError(
             f"The key {key} needs the columns 'item' and 'key', or one row of answers under the item names. "

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from itemfair.data.cells import Token, token
 from itemfair.data.frames import check_unique
 from itemfair.data.io.formats import READERS, SURPLUS, Cells, Request, read_text
 from itemfair.data.limits import check_table
 from itemfair.data.names import NO_VALUE, find, label, text_codes
-from itemfair.data.scoring import Token, token
 from itemfair.errors import InputError
 
 # No leading zero, which marks an id, and few enough digits to survive as a float.

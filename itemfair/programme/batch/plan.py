@@ -35,7 +35,8 @@ _KINDS: dict[tuple[str, tuple[type, ...]], str] = {
     ("a name or a number", (str, int)): "sheet",
     ("a whole number", (int,)): "seed draws tune chains cores",
     ("a number", (int, float)): "ci_prob fdr cut target_accept",
-    ("true or false", (bool,)): "equal_variance",
+    ("true or false", (bool,)): "equal_variance skip_unreached",
+    ("a table, such as { No = 0, Yes = 1 }", (dict,)): "scores",
     ('"auto", a number, true, false or a table', (str, int, float, bool, dict)): "guessing skew",
     ("a table, such as { dif = 0.5 }", (dict,)): "priors",
 }
@@ -100,7 +101,7 @@ def _setting(key: str, value: Any, folder: Path) -> tuple[str, Any]:
     key = find(key, SETTINGS, "setting")
     words, types = SETTINGS[key]
     if value is False and key not in ("name", "file", "group", "dif"):
-        return key, value if key in ("reference", "missing", "wrong", "guessing", "skew") else None
+        return key, value if key in ("reference", "missing", "wrong", "guessing", "skew") or types == (bool,) else None
     if type(value) not in types or not _is_plain(value):
         raise InputError(f"{key} = {value!r} must be {words}.")
     if key == "file":
