@@ -13,6 +13,7 @@ from nbclient import NotebookClient
 
 import itemfair as fair
 from itemfair.api.dif_fit import DIFFit
+from itemfair.api.displays import Explanation, WholeTest
 from itemfair.api.fit import Fit
 from itemfair.api.lltm import LLTMFit
 from itemfair.api.model_checks import PredictiveCheck
@@ -20,8 +21,6 @@ from itemfair.audit.result import ScoringAudit
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.programme.batch.review import Batch
 from itemfair.programme.power.sample_size import Power
-from itemfair.results.explanation import Explanation
-from itemfair.results.whole_test import WholeTest
 
 DOCS = Path(__file__).parent
 RESULTS = (Fit, DIFFit, LLTMFit, Convergence, WholeTest, Explanation, PredictiveCheck, ScoringAudit, Batch, Power)

@@ -5,15 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from itemfair.api.displays import WholeTest
 from itemfair.api.fit import Fit
-from itemfair.report import summary as findings
 from itemfair.results import dif_tables
 from itemfair.results.anchors import Anchor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from itemfair.results.whole_test import WholeTest
 
 
 class DIFFit(Fit):
@@ -56,12 +54,6 @@ class DIFFit(Fit):
         """
         return self._marked(dif_tables.impact_table(self.posterior, anchor, ci_prob))
 
-    def summary(
-        self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None, data: bool = True
-    ) -> str:
-        """The findings in words: impact, the flagged items by whom they favour, and what could have gone unseen."""
-        return self._summary(findings.dif_findings(self.posterior, anchor, ci_prob, fdr), data)
-
     def effect_sizes(
         self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
     ) -> pd.DataFrame:
@@ -72,13 +64,10 @@ class DIFFit(Fit):
 
     def whole_test(
         self, *, cut: float | None = None, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
-    ) -> "WholeTest":
+    ) -> WholeTest:
         """The gap in total score at equal ability: overall, along the scale, at `cut`, and without flagged items."""
-        from itemfair.results.whole_test import whole_test
-
-        return whole_test(
-            self.posterior, cut=cut, anchor=anchor, ci_prob=ci_prob, fdr=fdr, converged=self.convergence().ok
-        )
+        view = self._view(cut=cut, anchor=anchor, ci_prob=ci_prob, fdr=fdr)
+        return WholeTest(**vars(view.whole_test), words=view.words)
 
     def agreement(
         self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
@@ -108,6 +97,6 @@ class DIFFit(Fit):
 
     def plot_items(self, items: str | Sequence[str] | None = None, *, anchor: Anchor | None = None) -> "Figure":
         """Item curves by group over the observed scores, by default for the flagged items."""
-        from itemfair.api.reporting import plot_items
+        from itemfair.report.curve_plots import plot_items
 
-        return plot_items(self, items, anchor=anchor)
+        return plot_items(self._view(anchor=anchor), items)

@@ -7,18 +7,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from itemfair.api.displays import Explanation
 from itemfair.diagnostics.convergence import Convergence, assess
-from itemfair.models.description import describe
+from itemfair.findings import Finding
 from itemfair.models.specification import Specification
+from itemfair.report import fit_page
+from itemfair.report.gathering import gather
+from itemfair.report.view import View
 from itemfair.results import parameters
 from itemfair.results.anchors import Anchor
+from itemfair.results.explanation import explain
 from itemfair.results.posterior import Posterior
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDDataLOO
 
     from itemfair.api.model_checks import PredictiveCheck
-    from itemfair.results.explanation import Explanation
 
 type PathLike = str | os.PathLike[str]
 
@@ -68,11 +72,10 @@ class Fit:
         """
         return self._marked(parameters.ability_table(self.posterior, anchor))
 
-    def explain(self, formula: str, *, of: str = "easiness", anchor: Anchor | None = None) -> "Explanation":
+    def explain(self, formula: str, *, of: str = "easiness", anchor: Anchor | None = None) -> Explanation:
         """Regress easiness, or with ``of="dif"`` the shifts, on item features. Gives `r2` and `effects()`."""
-        from itemfair.results.explanation import explain
-
-        return explain(self.posterior, formula, of=of, anchor=anchor, converged=self.convergence().ok)
+        found = explain(self.posterior, formula, of=of, anchor=anchor, converged=self.convergence().ok)
+        return Explanation(**vars(found), words=self._view().words)
 
     def loo(self, *, subsample: int | None = None, seed: int = 0) -> "ELPDDataLOO":
         """ArviZ's PSIS-LOO, leaving out one person at a time. Large samples are subsampled, to `subsample` people."""
@@ -108,30 +111,30 @@ class Fit:
             gap; `title`; `command`, the command line that reproduces the page; and `explanation`, a result of
             `explain`, which gets a section.
         """
-        from itemfair.api.reporting import write_report
+        page = {name: options.pop(name, None) for name in ("title", "command", "explanation")}
+        fit_page.write_report(self._view(**options), path, **page)
 
-        write_report(self, path, **options)
+    def findings(self, **options: Any) -> list[Finding]:
+        """What the summary and the report say, as data. The options are `report`'s, from `anchor` to `cut`.
 
-    def summary(self, *, data: bool = True) -> str:
-        """The findings in words, after what was read unless `data` is False."""
-        return self._summary(self._findings(), data)
+        Examples
+        --------
+        >>> [item for found in fit.findings(fdr=0.05) if found.kind == "review" for item in found.items]
+        """
+        return gather(self._view(**options))
+
+    def summary(self, *, data: bool = True, **options: Any) -> str:
+        """The findings in words, after what was read unless `data` is False. The options are those of `findings`."""
+        return fit_page.summary(self._view(**options), data=data)
+
+    def _view(self, **options: Any) -> View:
+        return View(self.posterior, self.convergence(), **options)
 
     def __repr__(self) -> str:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        from itemfair.api.reporting import notebook_html
-
-        return notebook_html(self)
-
-    def _findings(self) -> list[str]:
-        return []
-
-    def _summary(self, findings: list[str], data: bool) -> str:
-        model = describe(self.spec).split("\n")[0]
-        notes = parameters.item_remarks(self.posterior)
-        parts = [[self.spec.grouped.summary()] * data, [f"Model: {model}", repr(self.convergence())], findings, notes]
-        return "\n\n".join("\n".join(part) for part in parts if part)
+        return fit_page.notebook_html(self._view())
 
     def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(converged=np.full(len(table), self.convergence().ok))

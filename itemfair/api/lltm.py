@@ -28,9 +28,6 @@ class LLTMFit(Fit):
         """The easiness of items not yet written, a row of features each. Intervals include the item residual."""
         return self._marked(explanation.lltm_predict(self.posterior, features, ci_prob))
 
-    def _findings(self) -> list[str]:
-        return explanation.lltm_findings(self.posterior)
-
 
 class LLTM(Model[LLTMFit]):
     """Regresses item easiness on item features, within the item response model.

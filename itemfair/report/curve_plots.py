@@ -4,19 +4,46 @@ from collections.abc import Mapping, Sequence
 from math import ceil
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from itemfair.data.names import choose, listing
+from itemfair.errors import InputError
 from itemfair.report.page import Plot
 from itemfair.report.style import COLOURS, GREY, INK, ShownFigure, inches, literal, panel, styled, svg
+from itemfair.report.view import View
+from itemfair.report.wording import flagged_rows
 from itemfair.results.curves import Curves
-from itemfair.results.whole_test import CLEANED, WHOLE, WholeTest
+from itemfair.results.whole_test import CLEANED, WHOLE, TotalGap
 
 _MARKERS, _DASHES = "os^DvP", ("-", "--", "-.", ":")
 _ABILITY = "Ability (0 is the reference group's average)"
 _MOST_BANDS = 3  # more shaded intervals than this hide each other
+_MOST_PANELS = 150
+_UNFLAGGED_PANELS = 6
+
+
+def plot_items(view: View, items: str | Sequence[str] | None) -> Figure:
+    """Curves by group over observed scores: by default of the flagged items or, if none is, the largest shifts."""
+    grouped, analysed, titles = view.grouped, view.spec.data.items, {}
+    chosen = list(analysed[:_UNFLAGGED_PANELS]) if items is None else choose(items, grouped.all_items, "item")
+    if view.settings.dif:
+        table = view.effects.sort_values("dif", key=abs, ascending=False)
+        flagged = list(flagged_rows(table)["item"].unique())
+        titles = {analysed.index(item): " (flagged)" for item in flagged}
+        if items is None:
+            chosen = flagged or list(table.dropna(subset="dif")["item"].unique()[:_UNFLAGGED_PANELS])
+    if left_out := [item for item in chosen if item not in analysed]:
+        raise InputError(f"{listing(left_out)} was left out of the model, so it has no curve. fit.items() says why.")
+    if not 0 < len(chosen) <= _MOST_PANELS:
+        raise InputError(f"One figure holds 1 to {_MOST_PANELS} items, not {len(chosen)}. Name some with items=.")
+    seen = np.vstack([np.ones(len(analysed), bool), grouped.testable])
+    groups = {j: np.flatnonzero(seen[:, j]).tolist() for j in map(analysed.index, chosen)}
+    warning = "" if view.convergence.ok else "NOT CONVERGED: do not rely on this plot"
+    return ItemPlots(Curves(view.posterior, view.anchor), groups, view.ci_prob).figure(titles, warning)
 
 
 class ItemPlots:
@@ -89,7 +116,7 @@ def _look(group: int, **changes: str) -> dict[str, Any]:
     return {"color": colour, "marker": marker, "ls": dashes, "lw": 1.5, "ms": 4.5, "mec": "white", "mew": 0.5} | changes
 
 
-def whole_test_plots(test: WholeTest, focal: Sequence[str], span: tuple[float, float]) -> list[Plot]:
+def whole_test_plots(test: TotalGap, focal: Sequence[str], span: tuple[float, float]) -> list[Plot]:
     """The gap in total score along the abilities in `span`, with up to three focal groups in an image."""
     curve = test.curve[test.curve["focal"].isin(focal) & test.curve["ability"].between(*span)]
     limit = 1.1 * max(curve[["lower", "upper"]].abs().max().max(), 0.1)

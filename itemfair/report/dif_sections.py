@@ -1,101 +1,47 @@
 """The sections of a report on DIF and impact."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cached_property
 
 import pandas as pd
 
-from itemfair.report import findings
-from itemfair.report.model_sections import impact_rows
-from itemfair.report.other_methods import agreement_section
-from itemfair.report.page import Block, Bullets, Card, Column, Facts, Section, Table, Text
-from itemfair.report.privacy import shown_groups, small_cells, withhold
-from itemfair.report.wording import decimals, estimate, flagged_rows, keys, names, sentence, true_minus
+from itemfair.data.names import count
+from itemfair.report.layout import arrange
+from itemfair.report.page import Block, Card, Column, Facts, Section, Table, Text, number
+from itemfair.report.view import View
+from itemfair.report.wording import Words, decimals, estimate, flagged_rows, interval, keys, names
 from itemfair.results import effect_sizes as verdicts
 from itemfair.results.curves import BAND_ANSWERS, Curves
 from itemfair.results.dif_tables import slope_table
-from itemfair.results.effect_sizes import LARGE, NEGLIGIBLE, effect_table
-from itemfair.results.score_gaps import ScoreGaps
-from itemfair.results.whole_test import WholeTest, total_effect
+from itemfair.results.effect_sizes import LARGE, NEGLIGIBLE
+from itemfair.results.score_gaps import CROSSING
 
-REVIEW_NOT_PROOF = (
-    "A flag is grounds for review, not proof of bias. It means that people of equal ability seem to score "
-    "differently on an item depending on their group, which is called differential item functioning (DIF). Only a "
-    "reading of the item can show whether the cause is unfair, or is part of what the test is meant to measure."
-)
 _MOST_PLOTS = 150
+_SIZES = ("negligible", "moderate", "large")
 _TONES = dict.fromkeys(verdicts.VERDICTS, "quiet") | {verdicts.REVIEW: "alert", verdicts.FAIR: "good"}
 
 
-@dataclass(frozen=True, eq=False)
+def review_not_proof(words: Words) -> Text:
+    return Text(
+        f"A flag is grounds for review, not proof of bias. It means that people of equal {words.trait} seem to score "
+        "differently on an item depending on their group. Only a reading of the item can show whether the cause is "
+        "unfair, or is part of what is meant to be measured.",
+        "aside",
+    )
+
+
 class DIFSections:
-    """`agreement` is the table of other methods, which a notebook does without."""
-
-    gaps: ScoreGaps
-    fdr: float | None
-    cut: float | None
-    agreement: pd.DataFrame | None
-
-    @cached_property
-    def withheld(self) -> pd.MultiIndex:
-        return small_cells(self.gaps.posterior.spec.grouped)
-
-    @cached_property
-    def effects(self) -> pd.DataFrame:
-        """The effect table with each row's shift, and a link to its card."""
-        table = effect_table(self.gaps).join(self.gaps.flags[["dif", "borderline"]])
-        table = withhold(table, self.withheld).fillna({"verdict": verdicts.UNTESTED})
-        cards = {item: f"#item-{number}" for number, item in enumerate(flagged_rows(table)["item"].unique(), 1)}
-        return table.assign(card=table["item"].map(cards))
-
-    @cached_property
-    def _whole_test(self) -> WholeTest:
-        return total_effect(self.gaps, self.cut, True)
+    def __init__(self, view: View) -> None:
+        self.view, self.gaps = view, view.gaps
+        cards = {item: f"#item-{n}" for n, item in enumerate(flagged_rows(view.effects)["item"].unique(), 1)}
+        self.effects = view.effects.assign(card=view.effects["item"].map(cards))
 
     @cached_property
     def _agreement(self) -> pd.DataFrame:
-        assert self.agreement is not None
-        return withhold(self.agreement, self.withheld)
+        from itemfair.diagnostics.second_opinion import agreement
 
-    def findings(self) -> list[Block]:
-        posterior, ci_prob, effects = self.gaps.posterior, self.gaps.ci_prob, self.effects
-        grouped, impact = posterior.spec.grouped, impact_rows(posterior, self.gaps.anchor, ci_prob)
-        blocks: list[Block] = [Text(findings.headline(effects), "lead")]
-        doubts = posterior.anchored(self.gaps.anchor).doubts
-        blocks += [Text(doubt, "caution") for doubt in doubts.values()]
-        checks, settled = [], len(doubts) < len(grouped.focal)
-        if settled and len(flagged_rows(effects)):
-            tests_each = 2 if posterior.spec.settings.dif == "nonuniform" else 1
-            checks.append(findings.chance_finding(effects, ci_prob, self.fdr, tests_each))
-        if settled and self.agreement is not None and effects["flagged"].count():
-            checks.append(findings.support_finding(self._agreement))
-        general = [" ".join(checks)] if checks else []
-        for focal, own in effects.groupby("focal", sort=False):
-            lines = list(findings.item_findings(own, grouped.reference))
-            if len(grouped.focal) > 1:
-                blocks.append(Text(f"{focal} against {grouped.reference}", "heading"))
-            else:
-                lines, general = lines + general, []
-            if focal in doubts:
-                lines.append("The gap in the total score and the difference in ability depend on that choice too.")
-            for _, row in impact[(impact["focal"] == focal) & (focal not in doubts)].iterrows():
-                if self.gaps.anchor != "mean":
-                    total = self._whole_test.sentences(str(focal))
-                    # What dropping the flagged items does is news only if there is a gap to mend.
-                    total = total if self._clear_gap(str(focal)) else total[: 1 + (self.cut is not None)]
-                    lines.append(true_minus(" ".join(total)))
-                lines.append(findings.impact_finding(row, grouped.reference, ci_prob))
-            blocks.append(Bullets(lines))
-        if self.gaps.anchor == "mean":
-            general.append(
-                "Items are compared with the average item (the mean anchor). If bias leans one way, that makes fair "
-                "items look unfair, and it puts the whole-test gap near zero by construction."
-            )
-        return [*blocks, *general, Text(REVIEW_NOT_PROOF, "aside")]
-
-    def _clear_gap(self, focal: str) -> bool:
-        rows = pd.concat([self._whole_test.overall, self._whole_test.at_cut])
-        return bool(((rows["focal"] == focal) & (rows["lower"] * rows["upper"] > 0)).any())
+        view = self.view
+        return view.small.table(agreement(view.posterior, anchor=view.anchor, ci_prob=view.ci_prob, fdr=view.fdr))
 
     def forest(self) -> Section:
         from itemfair.report.forest import forest_plots
@@ -114,7 +60,7 @@ class DIFSections:
         plots = forest_plots(table, self.gaps.posterior.spec.grouped.reference, negligible=NEGLIGIBLE)
         return Section("Every item at a glance", [guide, *plots], "Forest plot")
 
-    def items(self) -> Section:
+    def items(self, *, linked: bool) -> Section:
         spec, ci_prob, table = self.gaps.posterior.spec, self.gaps.ci_prob, self.effects
         focal = spec.grouped.focal[0] if len(spec.grouped.focal) == 1 else "the focal group"
         remarks = table["note"].mask(table["verdict"] == verdicts.DOUBTFUL, "")
@@ -127,12 +73,12 @@ class DIFSections:
         )
         places = f"+.{decimals(table['sd'])}f"
         columns = [
-            *keys(spec.grouped.focal, "card" if self.agreement is not None else None),
+            *keys(spec.grouped.focal, "card" if linked else None),
             Column("verdict", "Verdict", words={each: each for each in verdicts.VERDICTS}, tones=_TONES),
             Column("favours", "Favours"),
             estimate("points", "Gap in points", ci_prob, places),
             *[Column("range", "Out of", ".0f")] * bool(table["range"].max() > 1),
-            *(Column(f"p_{size}", f"Chance {size}", "chance") for size in ("negligible", "moderate", "large")),
+            *(Column(f"p_{size}", f"Chance {size}", "chance") for size in _SIZES),
             Column("dif", "Shift", "+.2f"),
             Column("note", "Note"),
         ]
@@ -171,9 +117,7 @@ class DIFSections:
         )
         blocks: list[Block] = [guide + f" The first {_MOST_PLOTS} items have a plot." * (len(by_item) > _MOST_PLOTS)]
         for j, rows in by_item.items():
-            lines = [
-                line for _, row in rows.iterrows() for line in findings.card_lines(row, grouped.reference, ci_prob)
-            ]
+            lines = [line for _, row in rows.iterrows() for line in _card_lines(row, grouped.reference, ci_prob)]
             blocks.append(Card(items[j], rows["card"].iloc[0].lstrip("#"), plots.get(j), lines))
         return Section("Flagged items", blocks)
 
@@ -182,7 +126,7 @@ class DIFSections:
 
         posterior, ci_prob = self.gaps.posterior, self.gaps.ci_prob
         grouped = posterior.spec.grouped
-        table = withhold(slope_table(posterior, self.gaps.anchor, ci_prob, self.fdr), self.withheld)
+        table = self.view.small.table(slope_table(posterior, self.gaps.anchor, ci_prob, self.view.fdr))
         flagged = flagged_rows(table)
         blocks: list[Block] = [
             "An item's slope is how sharply it separates stronger people from weaker ones. If slopes differ "
@@ -202,12 +146,11 @@ class DIFSections:
     def whole_test(self) -> Section:
         from itemfair.report.curve_plots import whole_test_plots
 
-        test, ci_prob = self._whole_test, self.gaps.ci_prob
-        shown = shown_groups(self.gaps.posterior.spec.grouped)
+        test, ci_prob = self.view.whole_test, self.gaps.ci_prob
+        shown = self.view.focal
         blocks: list[Block] = [
             "Items that lean opposite ways cancel, and small effects that lean one way add up. This is the gap in "
             "total score between people of equal ability. A positive gap favours the focal group.",
-            *(Text(note, "caution") for note in test.notes[:1] if self.gaps.anchor == "mean"),
         ]
         table = test.overall.assign(test=test.overall["test"].str.capitalize())
         columns = [Column("focal", "Focal group"), Column("test", "Test"), Column("n_items", "Items", ",d")]
@@ -217,7 +160,7 @@ class DIFSections:
                 note=test.at_cut["note"]
             )
             columns += [
-                estimate("cut_gap", f"At the cut score of {self.cut:g}", ci_prob, prefix="cut_"),
+                estimate("cut_gap", f"At the cut score of {self.view.cut:g}", ci_prob, prefix="cut_"),
                 Column("note", "Note"),
             ]
         table = table[table["focal"].isin(shown) & (table["n_items"] > 0)]
@@ -226,21 +169,45 @@ class DIFSections:
             span = min(span[0], test.at_cut["ability"].min() - 0.3), max(span[1], test.at_cut["ability"].max() + 0.3)
         blocks.append(Table(table if test.dropped else table.drop_duplicates("focal"), columns))
         blocks += whole_test_plots(test, shown, span)
-        blocks.append(Text(" ".join(test.notes[self.gaps.anchor == "mean" :]), "small"))
+        blocks += arrange(
+            self.view.small.findings(each for each in test.findings if each.severity != "result"), self.view.words
+        )
         return Section("The effect on the whole test", blocks, "Whole test")
 
     def other_methods(self) -> Section:
+        from itemfair.report.other_methods import agreement_section
+
         return agreement_section(self._agreement, self.gaps.posterior.spec.grouped, self.gaps.ci_prob)
 
-    def untested(self) -> list[str]:
-        rows = self.effects[self.effects["flagged"].isna()]
-        return [
-            sentence(f"For group {focal}, {names(own['item'])} ({note})")
-            for (focal, note), own in rows.groupby(["focal", "note"], sort=False)
-        ]
+
+def _card_lines(row: pd.Series, reference: str, ci_prob: float) -> Iterator[str]:
+    """One flagged row of the effect table, joined to its shift and its agreement."""
+    focal, places = row["focal"], f".{decimals([row['sd']])}f"
+    sign, side = (1, "more") if row["points"] >= 0 else (-1, "less")
+    low, high = sorted([sign * row["lower"], sign * row["upper"]])
+    opening = f"Favours group {row['favours']}."
+    if row["favours"] == CROSSING:
+        opening = (
+            f"The gap between groups {focal} and {reference} changes with ability. Whichever way it points, it "
+            f"averages {row['size'] * row['range']:{places}} points."
+        )
+    yield (
+        f"{opening} Overall, group {focal} scores {abs(row['points']):{places}} points {side} than equally "
+        f"able people in group {reference} ({interval(low, high, ci_prob, places)}), on an item worth "
+        f"{count(int(row['range']), 'point')}."
+    )
+    chances = ", ".join(f"{size} {number(row[f'p_{size}'], 'chance')}" for size in _SIZES)
+    support = f"Also flagged by {int(row['n_agreeing'])} of {count(int(row['n_run']), 'other method')}."
+    if not row["n_agreeing"]:
+        support = "No other method flags it." if row["n_run"] else "No other method could test it."
+    cautions = {
+        " The flag is borderline: another run could change it.": row["borderline"],
+        " The anchor is in doubt, so this item may be a fair one.": row["verdict"] == verdicts.DOUBTFUL,
+    }
+    yield f"Chance of each size of effect: {chances}. {support}{''.join(text for text, due in cautions.items() if due)}"
 
 
-def glossary() -> Section:
+def glossary(words: Words) -> Section:
     terms = {
         "Ability": "Whatever the test measures, estimated from all of a person's answers. On a questionnaire it is the "
         "trait, and an item favours a group if that group gets higher scores on it.",

@@ -4,19 +4,15 @@ import platform
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.models.description import describe
-from itemfair.report.page import Block, Bullets, Column, Facts, Section, Table, Text
-from itemfair.report.privacy import FEWEST, command_blocks, shown_groups
+from itemfair.report.page import Bullets, Column, Facts, Section, Table
+from itemfair.report.privacy import FEWEST, command_blocks
+from itemfair.report.view import View
 from itemfair.report.wording import decimals, estimate, names, sentence
 from itemfair.results import parameters
-from itemfair.results.anchors import Anchor
-from itemfair.results.dif_tables import impact_table
-from itemfair.results.posterior import Posterior
 
-NOT_CONVERGED = "Not converged: the computation failed its checks, so do not rely on these figures."
 _CHECKS = {
     "r_hat": ("R-hat", "Independent runs give the same answer", "at most"),
     "ess_bulk": ("Bulk ESS", "Enough draws for the estimates", "at least"),
@@ -30,16 +26,8 @@ _CHECKS = {
 }
 
 
-def impact_rows(posterior: Posterior, anchor: Anchor | None, ci_prob: float) -> pd.DataFrame:
-    """The impact table, without the groups that are too small to show."""
-    table = impact_table(posterior, anchor, ci_prob)
-    table["note"] = table["note"].mask(table["note"] != "", "the anchor is in doubt")
-    return table[table["focal"].isin(shown_groups(posterior.spec.grouped))]
-
-
-def impact_section(posterior: Posterior, anchor: Anchor | None, ci_prob: float) -> Section:
-    grouped, settings = posterior.spec.grouped, posterior.spec.settings
-    table = impact_rows(posterior, anchor, ci_prob)
+def impact_section(view: View) -> Section:
+    grouped, settings, table, ci_prob = view.grouped, view.settings, view.impact, view.ci_prob
     columns = [Column("focal", "Focal group"), Column("people", "People", ",d")]
     columns.append(estimate("impact", "Difference in average", ci_prob, f"+.{decimals(table['sd'])}f"))
     if not settings.equal_variance:
@@ -56,8 +44,8 @@ def impact_section(posterior: Posterior, anchor: Anchor | None, ci_prob: float) 
     return Section("How much the groups differ (impact)", [text, shown], "Impact")
 
 
-def regression_section(posterior: Posterior, ci_prob: float) -> Section:
-    spec, table = posterior.spec, parameters.regression_table(posterior, ci_prob)
+def regression_section(view: View) -> Section:
+    spec, ci_prob, table = view.spec, view.ci_prob, parameters.regression_table(view.posterior, view.ci_prob)
     assert spec.covariate_design is not None
     # A term that sets a few people apart, such as a rare category, estimates those people's ability.
     apart = [len(column) - np.unique(column, return_counts=True)[1].max() for column in spec.covariate_design.matrix.T]
@@ -68,7 +56,8 @@ def regression_section(posterior: Posterior, ci_prob: float) -> Section:
     return Section("Ability and the covariates", [text, Table(table, columns, caption)], "Covariates")
 
 
-def parameter_section(posterior: Posterior, ci_prob: float) -> Section:
+def parameter_section(view: View) -> Section:
+    posterior, ci_prob = view.posterior, view.ci_prob
     table, sampled = parameters.item_table(posterior, ci_prob), posterior.sampled
     titles = {"easiness": "Easiness", "discrimination": "Slope", "guessing": "Guessing floor"}
     columns = [estimate(name, title, ci_prob, ".2f", f"{name}_") for name, title in titles.items() if name in sampled]
@@ -101,36 +90,25 @@ def convergence_section(verdict: Convergence) -> Section:
         Column("needs", "Needed"),
     ]
     text = "The estimates come from a simulation, which must run long enough to settle (converge). "
-    blocks: list[Block] = [text + ("It passed every check." if verdict.ok else "It did not.")]
-    if not verdict.ok:
-        blocks.append(Bullets(list(checks.loc[~checks["ok"], "problem"])))
+    text += "It passed every check." if verdict.ok else "It did not, and Findings say what to change."
     table["found"] = table["found"].mask(checks["value"].isna())
-    return Section("Can the computation be trusted?", [*blocks, Table(table, columns)], "Convergence")
+    return Section("Can the computation be trusted?", [text, Table(table, columns)], "Convergence")
 
 
-def data_section(posterior: Posterior, untested: Sequence[str], *, withheld: bool) -> Section:
-    grouped = posterior.spec.grouped
-    # Which scores a handful of people lack says which they have.
-    remarks = [each for each in parameters.item_remarks(posterior) if not (withheld and "nobody in group" in each)]
-    gaps = list(untested)
-    if small := [name for name in grouped.focal if name not in shown_groups(grouped)]:
-        gaps.append(f"No figures are shown for {names(small)}, as one of the groups has fewer than {FEWEST} people.")
-    if grouped.focal and not posterior.spec.settings.dif:
-        gaps.append("No item was tested for DIF: this model assumes that there is none.")
-    blocks: list[Block] = [Bullets([*grouped.summary().split("\n"), *remarks])]
-    if not grouped.focal:
-        return Section("The data", blocks, "Data")
-    blocks += [Text("What could not be tested", "heading"), Bullets(gaps) if gaps else "Every item was tested."]
-    return Section("The data, and what could not be tested", blocks, "Data")
+def data_section(view: View) -> Section:
+    lines = view.grouped.summary().splitlines()
+    if small := [name for name in view.grouped.focal if name not in view.focal]:
+        lines.append(f"No figures are shown for {names(small)}, as one of the groups has fewer than {FEWEST} people.")
+    return Section("The data", [Bullets(lines)], "Data")
 
 
-def settings_section(posterior: Posterior, choices: dict[str, str], command: str | Sequence[str] | None) -> Section:
-    run, (model, _, priors) = posterior.run, describe(posterior.spec).rpartition("\nPriors: ")
+def settings_section(view: View, command: str | Sequence[str] | None) -> Section:
+    run, (model, _, priors) = view.posterior.run, describe(view.spec).rpartition("\nPriors: ")
     method = {"nuts": "NUTS", "laplace": "Laplace approximation", "gibbs": "Gibbs sampler"}[run["method"]]
     facts = {
         "Model": sentence(model),
         "Priors": priors,
-        **choices,
+        "Intervals": f"{100 * view.ci_prob:g}%, equal-tailed",
         "Method": f"{method}, {run['chains']} × {run['draws']:,} draws",  # noqa: RUF001
         "Seed": run["seed"],
         "Versions": ", ".join(f"{name} {version}" for name, version in run["versions"].items())

@@ -20,6 +20,7 @@ def agreement_section(table: pd.DataFrame, grouped: Grouped, ci_prob: float) -> 
     blocks: list[Block] = [
         "Three other methods looked at the same answers, each with its own assumptions. A flag that several methods "
         "share is harder to put down to chance. One that a single method raises deserves more doubt.",
+        _support(table),
         " ".join(_anchor_sentence(tested, name, unit) for name in _ANCHORS if name in others)
         or "The flags are the same under the robust anchor and the mean anchor.",
     ]
@@ -57,6 +58,17 @@ def agreement_section(table: pd.DataFrame, grouped: Grouped, ci_prob: float) -> 
         "C large, doubled for rating scales. Plus favours the focal group.",
     }
     return Section("Do other methods agree?", [*blocks, Facts(gloss)], "Other methods")
+
+
+def _support(agreement: pd.DataFrame) -> str:
+    flagged, rest = agreement[agreement["bayesian"].fillna(False)], agreement[~agreement["bayesian"].fillna(True)]
+    if not agreement["n_run"].any():
+        return "No other method could be run as a check."
+    n, more = int((flagged["n_agreeing"] > 0).sum()), int(rest[list(METHODS)].any(axis=1).sum())
+    if flagged.empty:
+        return f"Other methods raise {count(more, 'flag') if more else 'no flag either'}."
+    shared = f"Other methods share {n or 'none'} of the {count(len(flagged), 'flag')}"
+    return f"{shared}, and raise {more} of their own." if more else f"{shared}."
 
 
 def _anchor_sentence(table: pd.DataFrame, name: str, unit: str) -> str:

@@ -1,13 +1,16 @@
 """Keeping people and their machines out of a page."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
 
 from itemfair.data.groups import Grouped
+from itemfair.findings import Finding
 from itemfair.report.page import Block, Text
 
 # A figure from a handful of people describes those people.
@@ -23,19 +26,67 @@ def small_cells(grouped: Grouped) -> pd.MultiIndex:
     return pd.MultiIndex.from_product([grouped.focal, grouped.data.items])[small.ravel()]
 
 
-def shown_groups(grouped: Grouped) -> list[str]:
-    """The focal groups whose own figures may be shown."""
-    sizes = grouped.sizes
-    return [name for name in grouped.focal if min(sizes[name], sizes[grouped.reference]) >= FEWEST]
+@dataclass(frozen=True, eq=False)
+class SmallCells:
+    """The one rule: nothing is shown about a group of under `FEWEST` people, or an item that fewer of a group answered.
 
+    Attributes
+    ----------
+    answers : pandas.DataFrame
+        How many answered, with a row per group and a column per item.
+    sizes : pandas.Series
+        The people in each group.
+    reference : str, optional
+        The group that every row with a `focal` group also describes.
+    """
 
-def withhold(table: pd.DataFrame, cells: pd.MultiIndex) -> pd.DataFrame:
-    """Blank those rows of a table with a row per item and focal group, and say why in `note`."""
-    hidden = pd.MultiIndex.from_frame(table[["focal", "item"]]).isin(cells)
-    if not hidden.any():
-        return table
-    kept = table[~hidden].reindex(table.index)
-    return kept.assign(item=table["item"], focal=table["focal"], note=kept["note"].mask(hidden, WITHHELD))
+    answers: pd.DataFrame
+    sizes: pd.Series
+    reference: str | None = None
+
+    @classmethod
+    def of(cls, grouped: Grouped) -> "SmallCells":
+        answered = grouped.data.scores >= 0
+        answers = [answered[grouped.codes == g].sum(axis=0) for g in range(len(grouped.labels))]
+        return cls(pd.DataFrame(answers, grouped.labels, grouped.data.items), grouped.sizes, grouped.reference)
+
+    @cached_property
+    def groups(self) -> set[str]:
+        """The groups that are too small."""
+        return set(self.sizes.index[self.sizes < FEWEST])
+
+    @cached_property
+    def cells(self) -> set[tuple[str, str]]:
+        """The (group, item) pairs with some answers, but too few."""
+        rows, columns = np.nonzero((self.answers.to_numpy() > 0) & (self.answers.to_numpy() < FEWEST))
+        return set(zip(self.answers.index[rows], self.answers.columns[columns], strict=True))
+
+    def shows(self, *groups: str | None, item: str | None = None) -> bool:
+        return not any(group in self.groups or (group, item) in self.cells for group in groups)
+
+    def table(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Drop the rows of small groups, and blank those of small cells, with the reason in `note`.
+
+        A row's group is its `focal` (with the reference) or its `group`. The columns `item` and `note` are optional.
+        """
+        if not (self.groups or self.cells):
+            return table
+        key, other = ("focal", self.reference) if "focal" in table else ("group", None)
+        table = table.loc[[self.shows(group, other) for group in table[key]]].reset_index(drop=True)
+        if "item" not in table:
+            return table
+        shown = [self.shows(group, other, item=item) for group, item in zip(table[key], table["item"], strict=True)]
+        kept = table.loc[shown].reindex(table.index).assign(item=table["item"], **{key: table[key]})
+        return kept.assign(note=kept.get("note", pd.Series("", table.index)).where(shown, WITHHELD))
+
+    def findings(self, findings: Iterable[Finding]) -> list[Finding]:
+        """Without those about a small group, and without the items on which one of their groups is a small cell."""
+        kept = []
+        for each in findings:
+            items = [item for item in each.items if self.shows(*each.groups, item=item)]
+            if self.shows(*each.groups) and (items or not each.items):
+                kept.append(each.but(items=items))
+        return kept
 
 
 def without_folders(command: str | Sequence[str]) -> str:

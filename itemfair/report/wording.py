@@ -1,7 +1,8 @@
 """Phrases and columns that several pages use."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,28 @@ import pandas as pd
 from itemfair.report.page import Column, number
 
 _MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Words:
+    """The reader's words for the trait and the groups. Only an ability has items that are hard or favour a group."""
+
+    trait: str = "ability"
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    def pick(self, for_tests: str, neutral: str) -> str:
+        return for_tests if "ability" in self.trait.lower().split() else neutral
+
+    def group(self, name: str) -> str:
+        return self.labels.get(name, name)
+
+    def favour(self, group: str, n: int = 1) -> str:
+        """What `n` items do for a group."""
+        return f"{self.pick(verb(n, 'favours', 'favour'), verb(n, 'is', 'are') + ' scored higher in')} group {group}"
+
+    easiness = property(lambda self: self.pick("easiness", "endorsement"))
+    easier = property(lambda self: self.pick("easier", "scored higher"))
+    harder = property(lambda self: self.pick("harder", "scored lower"))
 
 
 def names(items: Iterable[object]) -> str:
@@ -56,7 +79,7 @@ def flagged_rows(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["flagged"].fillna(False).astype(bool)]
 
 
-def decimals(errors: pd.Series) -> int:
+def decimals(errors: Iterable[float]) -> int:
     """Enough places to show the narrower intervals: two, and more in very large samples."""
-    typical = errors[errors > 1e-8].quantile(0.25)
+    typical = np.quantile([each for each in errors if each > 1e-8] or [0], 0.25)
     return int(np.clip(np.ceil(-np.log10(typical)), 2, 7)) if typical > 0 else 2

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itemfair.data.names import choose, listing
-from itemfair.fair_items import fair_items
 from itemfair.errors import InputError
+from itemfair.fair_items import fair_items
+from itemfair.findings import Finding
 from itemfair.models.predictors import centre
 from itemfair.models.specification import Specification
 
@@ -33,13 +34,13 @@ class Anchored:
     error : dict
         For dif and slope_dif, the Monte Carlo error that the choice of anchor adds to ArviZ's MCSE: (focal, item).
     doubts : dict
-        For each focal group whose data cast doubt on the anchor, the reason in words.
+        For each focal group whose data cast doubt on the anchor, the reason.
     """
 
     values: dict[str, NDArray]
     share: dict[str, NDArray] = field(default_factory=dict)
     error: dict[str, NDArray] = field(default_factory=dict)
-    doubts: dict[str, str] = field(default_factory=dict)
+    doubts: dict[str, Finding] = field(default_factory=dict)
 
 
 def check_anchor(anchor: Anchor, spec: Specification) -> str | tuple[str, ...]:
@@ -92,33 +93,26 @@ def apply_anchor(sampled: Mapping[str, NDArray], spec: Specification, anchor: An
                 values["ability_sd"][..., group] *= np.exp(origin)
                 slopes = slopes * np.exp(values[kind][:, :, group, seen])
             if doubt:
-                doubts[focal] = f"For {focal}{', in the slopes' if kind == 'slope_dif' else ''}, {doubt}"
+                doubts[focal] = doubt.but(groups=(focal, grouped.reference), term=kind)
     return Anchored(values, share, error, doubts)
 
 
 def _origin(
     shifts: NDArray, loading: NDArray, items: NDArray, anchor: Anchor, unit: float, rng: np.random.Generator
-) -> tuple[NDArray, NDArray, float, str]:
+) -> tuple[NDArray, NDArray, float, Finding | None]:
     """For draws (draw, item): each draw's origin, each item's share in the anchor, its error and any doubt."""
     if anchor == "mean":
-        return np.zeros(len(shifts)), np.ones(len(items)), 0.0, ""
+        return np.zeros(len(shifts)), np.ones(len(items)), 0.0, None
     mean, typical = shifts.mean(axis=0), loading.mean(axis=0)
     sd = _own_sd(shifts, loading)
-    weight, error, doubt = typical / sd**2, 0.0, ""
+    weight, error, doubt = typical / sd**2, 0.0, None
     if anchor == "robust":
         fair = fair_items(mean, sd, typical, unit, len(shifts), rng)
         sets, error = fair.sets, fair.error
         if fair.rival.any():
-            doubt = (
-                f"the data support two rival anchor sets: {listing(items[fair.agreeing])}; and "
-                f"{listing(items[fair.rival])}. Statistics cannot tell which set is the fair one. "
-                "Judge by their content, and name it as the anchor."
-            )
+            doubt = Finding("rival_anchors", "caution", items=items[fair.agreeing], rival=items[fair.rival].tolist())
         elif fair.agreeing.sum() <= len(items) / 2:
-            doubt = (
-                f"there is no fair majority: only {fair.agreeing.sum()} of {len(items)} items agree on one group "
-                "difference, so which items are flagged depends on the anchor. Name items that you trust as the anchor."
-            )
+            doubt = Finding("no_fair_majority", "caution", items=items[fair.agreeing], n_items=len(items))
     else:
         sets = np.isin(items, anchor)[None]
     return (sets * weight * shifts).sum(axis=1) / (sets * weight * loading).sum(axis=1), sets.mean(axis=0), error, doubt

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from itemfair.data.groups import favours
+from itemfair.errors import InputError
 from itemfair.results.anchors import Anchor
 from itemfair.results.flags import flag_table
 from itemfair.results.intervals import summarise
 from itemfair.results.posterior import Posterior
-from itemfair.errors import InputError
 
-_DOUBT = "the anchor is in doubt: see the summary"
+_DOUBT = "the anchor is in doubt"
 
 
 def shift_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """What item features say about easiness and DIF: the LLTM's tables, and the two-step regression on any fit."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +10,16 @@ from scipy.special import ndtri, softmax
 
 from itemfair.checks import check_choice
 from itemfair.data.formula import design
-from itemfair.data.names import count
+from itemfair.errors import InputError
+from itemfair.findings import Finding
 from itemfair.results.anchors import Anchor
 from itemfair.results.intervals import summarise
 from itemfair.results.posterior import Posterior, pooled
-from itemfair.errors import InputError
 
 INTERCEPT = "Intercept"
 _NO_RESIDUAL = "not estimable: without an item residual, the model assumes that the features explain everything"
 _ROWS_AT_ONCE = 500
+_MOST_NAMED = 8
 
 
 def lltm_effects(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
@@ -58,19 +60,15 @@ def lltm_predict(posterior: Posterior, features: pd.DataFrame, ci_prob: float) -
     return features.assign(**{name: table[name].to_numpy() for name in table}, note=note)
 
 
-def lltm_findings(posterior: Posterior) -> list[str]:
-    """The effects and R² in sentences."""
-    lines = [f"Effects on easiness, in {posterior.spec.settings.link}s, with 95% intervals:"]
-    lines += _effect_lines(lltm_effects(posterior, 0.95), "easier", "harder")
-    if "residual_sd" not in posterior.sampled:
-        return [*lines, "There is no item residual, so these intervals assume that the features explain everything."]
-    r2 = lltm_r2(posterior, 0.95).iloc[0]
-    return [
-        *lines,
-        f"The features explain {r2['r2']:.0%} of the variance of easiness, 95% interval "
-        f"[{r2['lower']:.0%}, {r2['upper']:.0%}]. Items depart from their prediction with an SD of "
-        f"{posterior.sampled['residual_sd'].mean():.2f}.",
-    ]
+def lltm_findings(posterior: Posterior, ci_prob: float) -> Iterator[Finding]:
+    if "residual_sd" in posterior.sampled:
+        r2 = lltm_r2(posterior, ci_prob).iloc[0][["r2", "lower", "upper"]].to_dict()
+        scatter = posterior.sampled["residual_sd"].mean()
+        yield Finding("features_explain", "headline", ci_prob=ci_prob, residual_sd=scatter, **r2)
+    else:
+        yield Finding("no_item_residual", "headline")
+    yield from _effect_findings(lltm_effects(posterior, ci_prob), (), ci_prob)
+    yield Finding("effect_units", "note", link=posterior.spec.settings.link)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,14 +81,15 @@ class _Regression:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Regressions:
     """A least-squares regression of the items' posterior mean easiness, or DIF, on their features."""
 
     formula: str
     of: str
     converged: bool
     _regressions: dict[str, _Regression]  # by focal group; easiness has one, with no name
-    _cautions: tuple[str, ...]
+    _reference: str
+    _remarks: tuple[Finding, ...]
 
     @property
     def r2(self) -> "float | pd.Series":
@@ -111,35 +110,30 @@ class Explanation:
         ]
         return pd.concat(parts, ignore_index=True).drop(columns=[] if self.of == "dif" else "focal")
 
-    def __repr__(self) -> str:
-        lines = [] if self.converged else ["NOT CONVERGED: do not rely on these results."]
-        effects = self.effects()
+    def findings(self, *, ci_prob: float = 0.95) -> list[Finding]:
+        """R², the clearest effects and any cautions, as data."""
+        effects, found = self.effects(ci_prob=ci_prob), list(self._remarks)
         for focal, each in self._regressions.items():
-            subject = f"DIF for {focal}" if self.of == "dif" else "Easiness"
-            lines.append(
-                f"{subject} ~ {self.formula}, over {count(each.n_items, 'item')}: R² = {each.r2:.2f}. "
-                "Effects, with 95% intervals:"
-            )
-            if self.of == "dif":
-                lines += _effect_lines(effects[effects["focal"] == focal], f"harder for {focal}", f"easier for {focal}")
-            else:
-                lines += _effect_lines(effects, "easier", "harder")
-        return "\n".join([*lines, *(f"CAUTION. {text}" for text in self._cautions)])
+            own, groups = (effects[effects["focal"] == focal], (focal, self._reference)) if focal else (effects, ())
+            figures: dict = {"formula": self.formula, "n_items": each.n_items, "r2": each.r2}
+            found += [Finding("regression_explains", groups=groups, **figures), *_effect_findings(own, groups, ci_prob)]
+        return found
 
 
 def explain(
     posterior: Posterior, formula: str, *, of: str = "easiness", anchor: Anchor | None = None, converged: bool = True
-) -> Explanation:
+) -> Regressions:
     """Regress easiness, or each focal group's shifts in the items that it saw, on item features."""
     check_choice("of", of, ("easiness", "dif"))
     spec, rng = posterior.spec, np.random.default_rng(0)
     features = spec.data.features
     if features.columns.empty:
         raise InputError("These items have no features. Read the data with features=, a table with a row per item.")
+    remarks = [Finding("effect_units", "note", link=spec.settings.link)]
     if of == "easiness":
         regression = _regress(pooled(posterior.sampled["easiness"]), features, formula, rng)
-        pulled = f"This fit already pulls easiness towards {spec.settings.features}, which inflates R²."
-        return Explanation(formula, of, converged, {"": regression}, (pulled,) if spec.settings.features else ())
+        remarks += [Finding("inflated_r2", "caution", formula=spec.settings.features)] if spec.settings.features else []
+        return Regressions(formula, of, converged, {"": regression}, spec.grouped.reference, tuple(remarks))
     if spec.settings.dif is None:
         raise InputError("This model has no DIF to explain. Fit a DIFModel with dif='uniform'.")
     anchored = posterior.anchored(anchor)
@@ -147,7 +141,9 @@ def explain(
         focal: _regress(pooled(anchored.values["dif"])[:, group, seen], features[seen], formula, rng)
         for group, (focal, seen) in enumerate(zip(spec.grouped.focal, spec.grouped.testable, strict=True))
     }
-    return Explanation(formula, of, converged, regressions, tuple(anchored.doubts.values()))
+    return Regressions(
+        formula, of, converged, regressions, spec.grouped.reference, (*remarks, *anchored.doubts.values())
+    )
 
 
 def _regress(draws: NDArray, features: pd.DataFrame, formula: str, rng: np.random.Generator) -> _Regression:
@@ -202,12 +198,12 @@ def _standard_normal(size: int, rng: np.random.Generator) -> NDArray:
     return rng.permutation(ndtri((np.arange(size) + 0.5) / size))
 
 
-def _effect_lines(effects: pd.DataFrame, positive: str, negative: str) -> list[str]:
-    width, lines = effects["term"].str.len().max(), []
-    for position, (_, row) in enumerate(effects.iterrows()):
-        side = positive if row["lower"] > 0 else negative if row["upper"] < 0 else "no clear effect"
-        # An effect per word or per second can be far below 0.01.
-        places = int(np.clip(1 - np.floor(np.log10(row["sd"] * 10)), 2, 8))
-        figures = f"{row['estimate']:+.{places}f} [{row['lower']:.{places}f}, {row['upper']:.{places}f}]"
-        lines.append(f"  {row['term']:<{width}}  {figures}{f'  {side}' if position else ''}")
-    return lines
+def _effect_findings(effects: pd.DataFrame, groups: tuple[str, ...], ci_prob: float) -> Iterator[Finding]:
+    effects = effects.loc[effects["term"] != INTERCEPT, ["term", "estimate", "sd", "lower", "upper"]]
+    clear = effects["lower"] * effects["upper"] > 0
+    ranked = effects[clear].iloc[np.argsort(-(effects["estimate"] / effects["sd"])[clear].abs().to_numpy())]
+    for _, row in ranked.head(_MOST_NAMED).iterrows():
+        yield Finding("feature_effect", groups=groups, ci_prob=ci_prob, **row.to_dict())
+    for kind, rest in (("more_effects", ranked.iloc[_MOST_NAMED:]), ("unclear_effects", effects[~clear])):
+        if len(rest):
+            yield Finding(kind, groups=groups, terms=tuple(rest["term"]))

@@ -1,16 +1,18 @@
 """Tables of the items' own parameters, the latent regression and abilities."""
 
+from collections.abc import Iterator
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
-from itemfair.data.names import listing
+from itemfair.errors import InputError
+from itemfair.findings import Finding
+from itemfair.models.specification import Specification
 from itemfair.results.abilities import ability_moments
 from itemfair.results.anchors import Anchor
 from itemfair.results.intervals import summarise
 from itemfair.results.posterior import Posterior, pooled
-from itemfair.errors import InputError
-from itemfair.models.description import detections
-from itemfair.models.specification import Specification
 
 _MISKEYED = "negative slope: possibly miskeyed"
 
@@ -62,23 +64,24 @@ def ability_table(posterior: Posterior, anchor: Anchor | None) -> pd.DataFrame:
     return pd.DataFrame({"person": spec.data.persons.to_flat_index(), "group": groups, "ability": ability, "sd": sd})
 
 
-def item_remarks(posterior: Posterior) -> list[str]:
-    """Sentences on what the data added to the model, on possibly miskeyed items and on empty categories."""
-    spec, remarks = posterior.spec, detections(posterior.spec)
+def item_findings(posterior: Posterior) -> Iterator[Finding]:
+    """What the data added to the model, possibly miskeyed items, and empty categories."""
+    spec = posterior.spec
     items, counts = np.array(spec.data.items), _category_counts(spec)
-    negative = items[posterior.sampled["discrimination"].mean(axis=(0, 1)) < 0]
-    if len(negative):
-        remarks.append(f"Negative slope, so possibly miskeyed: {listing(negative)}.")
+    if "guessing" in spec.settings.detected:
+        floors = spec.floors[spec.items.n_categories == 2]
+        yield Finding("guessing_added", "note", lowest=floors.min(), highest=floors.max())
+    if "skew" in spec.settings.detected:
+        yield Finding("skew_added", "note")
+    if len(negative := items[posterior.sampled["discrimination"].mean(axis=(0, 1)) < 0]):
+        yield Finding("negative_slope", "caution", items=negative)
     exists = np.arange(counts.shape[-1]) < spec.items.n_categories[:, None]
     nobody = exists & (counts.sum(axis=0) == 0)
-    empty = {"nobody has": nobody}
-    for label, own in zip(spec.grouped.labels, counts, strict=True):
-        empty[f"nobody in group {label} has"] = exists & ~nobody & (own == 0) & own.any(axis=1, keepdims=True)
-    for who, where in empty.items():
-        if where.any():
-            scores = [f"{items[j]} = {spec.data.categories[j][k]}" for j, k in np.argwhere(where)]
-            remarks.append(f"Scores that {who}, which keep their place on the scale: {listing(scores)}.")
-    return remarks
+    empty = exists & ~nobody & (counts == 0) & counts.any(axis=2, keepdims=True)
+    for groups, where in zip([(), *zip(spec.grouped.labels)], [nobody, *empty], strict=True):
+        scores = {spec.data.items[j]: tuple(compress(spec.data.categories[j], where[j])) for j in np.nonzero(where)[0]}
+        if scores:
+            yield Finding("unused_scores", "note", items=scores, groups=groups, scores=scores)
 
 
 def _category_counts(spec: Specification) -> np.ndarray:

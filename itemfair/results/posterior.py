@@ -1,6 +1,7 @@
 """A model together with its draws: what every diagnostic starts from."""
 
 import json
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,9 +10,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from itemfair.results.anchors import Anchor, Anchored, apply_anchor, check_anchor
 from itemfair.likelihood import Grid, Parameters
 from itemfair.models.specification import Specification
+from itemfair.results.anchors import Anchor, Anchored, apply_anchor, check_anchor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,9 +56,13 @@ class Posterior:
     def anchored(self, anchor: Anchor | None = None) -> Anchored:
         """The draws under an anchor, by default the fit's own."""
         key = check_anchor(self.run["anchor"] if anchor is None else anchor, self.spec)
-        if key not in self._anchored:
-            self._anchored[key] = apply_anchor(self.sampled, self.spec, key, self.run["seed"])
-        return self._anchored[key]
+        return self.once(("anchor", key), lambda: apply_anchor(self.sampled, self.spec, key, self.run["seed"]))
+
+    def once[T](self, key: Hashable, compute: Callable[[], T]) -> T:
+        """The result of `compute`, which is kept under `key` for the next caller. Nobody may change it."""
+        if key not in self._kept:
+            self._kept[key] = compute()
+        return self._kept[key]
 
     def ability_distribution(self, anchor: Anchor | None = None) -> tuple[NDArray, NDArray]:
         """Mean and SD of ability in each group, reference first: (chain, draw, group)."""
@@ -68,7 +73,7 @@ class Posterior:
         return mean, sd
 
     @cached_property
-    def _anchored(self) -> dict[Any, Anchored]:
+    def _kept(self) -> dict[Hashable, Any]:
         return {}
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from itemfair.likelihood.shapes import log_height
 from itemfair.results.anchors import Anchor, check_anchor
 from itemfair.results.curves import Curves
 from itemfair.results.dif_tables import shift_table, slope_table
 from itemfair.results.posterior import Posterior
-from itemfair.likelihood.shapes import log_height
 
 CROSSING = "depends on ability"  # whom an item favours if its slopes differ
 
@@ -65,6 +65,11 @@ def item_flags(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr:
 
 
 def score_gaps(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None) -> ScoreGaps:
+    chosen = check_anchor(posterior.run["anchor"] if anchor is None else anchor, posterior.spec)
+    return posterior.once(("gaps", chosen, ci_prob, fdr), lambda: _score_gaps(posterior, chosen, ci_prob, fdr))
+
+
+def _score_gaps(posterior: Posterior, anchor: str | tuple[str, ...], ci_prob: float, fdr: float | None) -> ScoreGaps:
     spec, flags = posterior.spec, item_flags(posterior, anchor, ci_prob, fdr)
     dropped = np.isin(spec.data.items, flags.loc[flags["flagged"].fillna(False), "item"])
     curves, n_groups = Curves(posterior, anchor), len(spec.grouped.labels)
@@ -84,8 +89,7 @@ def score_gaps(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr:
         parts.append(((gap @ weights)[..., 0], (np.abs(gap) @ weights)[..., 0], kept @ gap, scores[:, 0].sum(axis=1)))
     signed, unsigned, along, total = map(np.concatenate, zip(*parts, strict=True))
     total += sum(scale[0] for scale in spec.data.categories)
-    chosen = check_anchor(posterior.run["anchor"] if anchor is None else anchor, spec)
-    return ScoreGaps(posterior, chosen, ci_prob, flags, signed, unsigned, abilities, dropped, along, total)
+    return ScoreGaps(posterior, anchor, ci_prob, flags, signed, unsigned, abilities, dropped, along, total)
 
 
 def _density(z: NDArray, offsets: NDArray, shape: NDArray) -> NDArray:

@@ -1,26 +1,27 @@
 """What the items' DIF adds up to in the total score."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from itemfair.data.names import count
-from itemfair.results.anchors import Anchor
-from itemfair.results.intervals import summarise
-from itemfair.results.posterior import Posterior
-from itemfair.results.score_gaps import ScoreGaps, score_gaps
 from itemfair.errors import InputError
+from itemfair.findings import Finding
 from itemfair.models.specification import Specification
+from itemfair.results.intervals import summarise
+from itemfair.results.score_gaps import ScoreGaps
 
 WHOLE, CLEANED = "all items", "without flagged items"
 _REACHED = 0.95  # the share of draws in which somebody must be expected to score the cut
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WholeTest:
+class TotalGap:
     """The focal group's expected total score less that of equally able reference members.
 
     Gaps are in score points, and positive ones favour the focal group. Each table has rows for the `test` with
@@ -36,59 +37,17 @@ class WholeTest:
         At the `ability` at which the reference group is expected to score `cut` on all items.
     dropped : tuple of str
         The items flagged for any focal group.
-    notes : tuple of str
-        What limits these figures.
+    findings : tuple of Finding
+        Each focal group's gaps, and what limits them.
     """
 
     overall: pd.DataFrame
     curve: pd.DataFrame
     at_cut: pd.DataFrame | None
     dropped: tuple[str, ...]
-    notes: tuple[str, ...]
+    findings: tuple[Finding, ...]
     reference: str
     ci_prob: float
-
-    def sentences(self, focal: str) -> list[str]:
-        """One focal group's gap on average, at the cut, and without the flagged items."""
-        whole, cleaned = (row for _, row in self.overall[self.overall["focal"] == focal].iterrows())
-        lines = [f"On the total score, at equal ability, {self._gap(whole)}."]
-        if self.at_cut is not None:
-            row = self.at_cut[self.at_cut["focal"] == focal].iloc[0]
-            lines.append(f"At the cut score of {row['cut']:g}, {row['note'] or self._gap(row)}.")
-        if self.dropped and cleaned["n_items"]:
-            lines.append(f"Without the {count(len(self.dropped), 'flagged item')}, {self._gap(cleaned)}.")
-        return lines
-
-    def _gap(self, row: pd.Series) -> str:
-        if row["lower"] <= 0 <= row["upper"]:
-            return (
-                f"there is no clear gap: {row['gap']:+z.2f} points for group {row['focal']} "
-                f"({100 * self.ci_prob:g}% interval {row['lower']:+z.2f} to {row['upper']:+z.2f})"
-            )
-        low, high = sorted([abs(row["lower"]), abs(row["upper"])])
-        return (
-            f"group {row['focal']} gets {abs(row['gap']):.2f} points {'more' if row['gap'] > 0 else 'less'} "
-            f"than group {self.reference} ({100 * self.ci_prob:g}% interval {low:.2f} to {high:.2f})"
-        )
-
-    def __repr__(self) -> str:
-        warning = [] if self.overall["converged"].all() else ["NOT CONVERGED: do not rely on these results."]
-        lines = [line for focal in self.overall["focal"].unique() for line in self.sentences(focal)]
-        return "\n".join([*warning, *lines, *self.notes])
-
-
-def whole_test(
-    posterior: Posterior,
-    *,
-    cut: float | None = None,
-    anchor: Anchor | None = None,
-    ci_prob: float = 0.95,
-    fdr: float | None = None,
-    converged: bool = True,
-) -> WholeTest:
-    """The gap in expected total score at equal ability. `cut` is a total score on the items that were analysed."""
-    check_cut(cut, posterior.spec)
-    return total_effect(score_gaps(posterior, anchor, ci_prob, fdr), cut, converged)
 
 
 def check_cut(cut: float | None, spec: Specification) -> None:
@@ -100,7 +59,7 @@ def check_cut(cut: float | None, spec: Specification) -> None:
         )
 
 
-def total_effect(gaps: ScoreGaps, cut: float | None, converged: bool) -> WholeTest:
+def total_effect(gaps: ScoreGaps, cut: float | None, converged: bool) -> TotalGap:
     spec = gaps.posterior.spec
     kept = np.array([np.ones_like(gaps.dropped), ~gaps.dropped]).T.astype(float)
 
@@ -120,12 +79,13 @@ def total_effect(gaps: ScoreGaps, cut: float | None, converged: bool) -> WholeTe
             at_cut[["gap", "sd", "lower", "upper", "ability"]] = np.nan
         note = "" if reached >= _REACHED else "the gap cannot be estimated: hardly anybody has that expected total"
         at_cut = at_cut.assign(cut=cut, note=note, converged=converged)
-    return WholeTest(
+    dropped = tuple(item for item, flagged in zip(spec.data.items, gaps.dropped, strict=True) if flagged)
+    return TotalGap(
         overall=overall.assign(converged=converged),
         curve=curve.assign(converged=converged),
         at_cut=at_cut,
-        dropped=tuple(item for item, dropped in zip(spec.data.items, gaps.dropped, strict=True) if dropped),
-        notes=tuple(_notes(gaps)),
+        dropped=dropped,
+        findings=(*_gaps(gaps, overall, at_cut, dropped), *_limits(gaps)),
         reference=spec.grouped.reference,
         ci_prob=gaps.ci_prob,
     )
@@ -139,20 +99,28 @@ def _weights_at(cut: float, totals: NDArray) -> tuple[NDArray, float]:
     return np.maximum(1 - np.abs(position[:, None] - nodes), 0), float(reached.mean())
 
 
-def _notes(gaps: ScoreGaps) -> list[str]:
+def _gaps(gaps: ScoreGaps, overall: pd.DataFrame, at_cut: pd.DataFrame | None, dropped: tuple) -> Iterator[Finding]:
+    def found(kind: str, row: pd.Series, **more: Any) -> Finding:
+        groups = row["focal"], gaps.posterior.spec.grouped.reference
+        return Finding(kind, groups=groups, ci_prob=gaps.ci_prob, **row[["gap", "lower", "upper"]].to_dict(), **more)
+
+    for whole in range(0, len(overall), 2):
+        yield found("total_gap", overall.iloc[whole])
+        if at_cut is not None:
+            row = at_cut.iloc[whole]
+            yield found("gap_at_cut", row, cut=row["cut"], reached=pd.notna(row["gap"]))
+        if dropped and overall["n_items"].iloc[whole + 1]:
+            yield found("gap_without_flagged", overall.iloc[whole + 1], items=dropped)
+
+
+def _limits(gaps: ScoreGaps) -> Iterator[Finding]:
     grouped = gaps.posterior.spec.grouped
-    notes = [
-        "With the mean anchor the items' shifts sum to zero, so the whole-test gap is near zero by construction. "
-        "It is no evidence that the test is fair."
-        if gaps.anchor == "mean"
-        else "The gap is measured against the items taken to be fair. A bias shared by every item cannot be seen, and "
-        "the gap among those items alone is near zero by construction."
-    ]
+    yield Finding("mean_anchor", "caution") if gaps.anchor == "mean" else Finding("shared_bias_unseen", "note")
     if len(grouped.all_items) > len(grouped.data.items):
-        notes.append(f"Totals and the cut score count only the {count(len(grouped.data.items), 'item')} analysed.")
+        yield Finding("total_of_analysed", "note", n_items=len(grouped.data.items))
     for focal, seen in zip(grouped.focal, grouped.testable, strict=True):
         if not seen.all():
-            notes.append(f"The gap for {focal} leaves out {count(int((~seen).sum()), 'item')} that they never saw.")
+            yield Finding("total_of_seen", "note", items=np.array(grouped.data.items)[~seen], groups=[focal])
     if np.count_nonzero(grouped.data.scores < 0) > 0.2 * grouped.data.scores.size:
-        notes.append("Totals are for a person who answers every item, and many people here answered fewer.")
-    return [*notes, *gaps.posterior.anchored(gaps.anchor).doubts.values()]
+        yield Finding("total_of_complete", "note")
+    yield from gaps.posterior.anchored(gaps.anchor).doubts.values()

@@ -57,8 +57,8 @@ def test_an_empty_category_keeps_its_place_and_its_label():
     assert after["score"].tolist() == [2, 3, 4]
     assert (abs(before["easiness"] - after["easiness"])[1:] < 2 * before["sd"][1:]).all()
     assert after["easiness"][0] - after["easiness"][1] < 0.03
-    assert f"nobody has, which keep their place on the scale: '{items[0]} = 2'" in fit.summary()
-    assert f"nobody in group focal has, which keep their place on the scale: '{items[1]} = 3'" in fit.summary()
+    assert f"nobody has, which keep their place on the scale: {items[0]} = 2" in fit.summary()
+    assert f"nobody in group focal has, which keep their place on the scale: {items[1]} = 3" in fit.summary()
 
 
 def test_slope_dif_is_told_from_variance_and_from_shifts():
@@ -68,7 +68,7 @@ def test_slope_dif_is_told_from_variance_and_from_shifts():
     assert_near(fit.dif(), "dif", np.r_[0.5, np.zeros(9)])
     assert (fit.slope_dif()["steeper_for"][1:3] == "reference").all()
     assert fit.impact()["ability_sd"][0] == pytest.approx(1.3, abs=0.12)
-    assert "Slope DIF" in fit.summary()
+    assert "changes with ability" in fit.summary()
 
 
 def test_latent_regression_and_equal_slopes():
@@ -107,7 +107,7 @@ def test_what_cannot_be_estimated_says_so():
     assert (table["favours"][:3] == "not tested").all()
     assert table["note"][:3].str.startswith("not estimable").all()
     assert_near(table[3:], "dif", [0, 0.6, 0, 0, 0])
-    assert "3 not tested = 8 items" in fit.summary()
+    assert "3 items have no result" in fit.summary()
     assert fit.items()["note"][0] == "not estimable: everyone has the same score"
 
 

@@ -34,11 +34,11 @@ def test_the_default_analysis(verbal_fit):
 
 def test_the_summary_adds_up(verbal_fit):
     text, flagged = verbal_fit.summary(), verbal_fit.dif()["flagged"].sum()
-    assert f"{flagged} flagged + {24 - flagged} not flagged = 24 items" in text
-    assert f"{flagged - 1} favouring M" in text
-    assert "1 favouring F: S2WantShout" in text
+    assert f"{flagged} of 24 items are flagged for review" in text
+    assert f"{flagged - 1} items favour group M" in text
+    assert "1 item favours group F among people of equal ability: S2WantShout" in text
     assert "F 243 (reference), M 73" in text
-    assert "often missed" in text
+    assert f"For {24 - flagged} items there is too little data to say" in text
 
 
 @settings(max_examples=2, derandomize=True, deadline=None)
@@ -72,4 +72,4 @@ def test_a_miskeyed_item_is_named(verbal):
     scores[:, 3] = 1 - scores[:, 3]
     fit = fair.DIFModel(replace(verbal, scores=scores), group="gender", reference="F").fit(seed=1)
     assert fit.items().query("note != ''")["item"].tolist() == [verbal.items[3]]
-    assert f"possibly miskeyed: '{verbal.items[3]}'" in fit.summary()
+    assert f"possibly miskeyed: {verbal.items[3]}" in fit.summary()

@@ -79,7 +79,9 @@ def test_results_never_replace_the_input(scores, capsys):
 def test_demo_shows_both_analyses(tmp_path, capsys):
     assert main(["demo", "--out", str(tmp_path)]) == 0
     classical, default = capsys.readouterr().out.split("2. The default")
-    assert float(re.search(r"M minus F: (\S+) SD", classical)[1]) == pytest.approx(0.22, abs=0.011)
+    assert float(re.search(r"M averages (\S+) standard deviations above", classical)[1]) == pytest.approx(
+        0.22, abs=0.011
+    )
     assert "robust anchor" in default
     assert (tmp_path / "report.html").exists()
 

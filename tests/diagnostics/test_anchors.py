@@ -47,17 +47,13 @@ def test_many_small_shifts_leave_few_false_flags():
 
 def test_two_equal_camps_are_named_and_neither_is_flagged():
     draws = made_draws(np.repeat([0.8, 0], 10) * made_draws(0)["discrimination"][0, 0], noise=0.5)
-    assert "two rival anchor sets" in apply_anchor(draws, SPEC, "robust", 0).doubts["focal"]
+    assert apply_anchor(draws, SPEC, "robust", 0).doubts["focal"].kind == "rival_anchors"
     assert not flags(draws)["flagged"].any()
 
 
 def test_no_fair_majority_is_said():
-    assert (
-        "no fair majority"
-        in apply_anchor(made_draws(np.arange(20) % 7 * 0.3 * (np.arange(20) > 3), 0.01), SPEC, "robust", 0).doubts[
-            "focal"
-        ]
-    )
+    draws = made_draws(np.arange(20) % 7 * 0.3 * (np.arange(20) > 3), 0.01)
+    assert apply_anchor(draws, SPEC, "robust", 0).doubts["focal"].kind == "no_fair_majority"
 
 
 def test_a_lone_anchor_item_is_untested_not_fair():

@@ -27,7 +27,7 @@ def test_doing_rather_than_wanting_explains_the_dif(verbal_fit):
     effects = verbal_fit.explain("mode", of="dif").effects().set_index("term")
     assert effects.loc["mode[do]", "upper"] < 0
     assert effects["focal"].eq("M").all()
-    assert "easier for M" in repr(verbal_fit.explain("mode", of="dif"))
+    assert "easier for group M" in repr(verbal_fit.explain("mode", of="dif"))
     moved = verbal_fit.explain("mode", of="dif", anchor=["S2WantShout"]).effects().set_index("term")
     assert moved.loc["Intercept", "estimate"] < effects.loc["Intercept", "estimate"] - 0.2
 

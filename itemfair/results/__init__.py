@@ -1,0 +1,1 @@
+"""What follows from the draws: anchors, flags, effect sizes, verdicts and explanations."""
