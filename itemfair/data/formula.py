@@ -1,16 +1,17 @@
 """Design matrices from formulas such as "mode + btype * situ". No part of a formula is ever run as code.
 
-formulaic expands the formula into terms. Its evaluator would pass each factor to Python, so factors are looked up here.
+formulaic would pass each factor to Python, so it is given only stand-in names, and the columns they stand for.
 """
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import product
 from math import prod
 
 import numpy as np
 import pandas as pd
+from formulaic import Formula, model_matrix
+from formulaic.errors import FormulaicError
 from numpy.typing import NDArray
 
 from itemfair.data.names import common_spellings, count, find, fold, label, listing, natural, text_codes
@@ -38,10 +39,10 @@ class _Factor:
     centre: float = 0.0
     scale: float = 1.0
 
-    def columns(self, frame: pd.DataFrame, *, every_level: bool) -> list[tuple[str, NDArray]]:
+    def values(self, frame: pd.DataFrame) -> NDArray | pd.Categorical:
         cells = _column(frame, self.column)
         if self.levels is None:
-            return [(self.name, (_numbers(cells, self.transform) - self.centre) / self.scale)]
+            return (_numbers(cells, self.transform) - self.centre) / self.scale
         codes, values = text_codes(cells)
         positions = pd.Index([fold(level) for level in self.levels]).get_indexer([fold(value) for value in values])
         if (positions < 0).any():
@@ -49,12 +50,7 @@ class _Factor:
                 f"Column {self.column!r} holds {listing(map(label, values[positions < 0]))}, which the model was not "
                 f"fitted with. Its levels are {listing(self.levels)}."
             )
-        level = positions[codes]
-        return [(f"{self.name}[{text}]", level == k) for k, text in enumerate(self.levels) if k or every_level]
-
-
-# A term's factors, each with whether all of its levels get a column.
-_Term = tuple[tuple[_Factor, bool], ...]
+        return pd.Categorical.from_codes(positions[codes], range(len(self.levels)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +60,12 @@ class Design:
     matrix: NDArray[np.float64]
     terms: tuple[str, ...]
     columns: tuple[str, ...]
-    _recipe: tuple[_Term, ...]
+    _formula: str
+    _factors: dict[str, _Factor]
 
     def apply(self, frame: pd.DataFrame) -> NDArray[np.float64]:
         """The matrix for new rows, with the levels, centres and scales of the original frame."""
-        return _build(frame, self._recipe)[0]
+        return _build(frame, self._formula, self._factors)[0]
 
 
 def design(frame: pd.DataFrame, formula: str) -> Design:
@@ -83,16 +80,10 @@ def design(frame: pd.DataFrame, formula: str) -> Design:
         column, so "1" gives an empty matrix. A text column has treatment contrasts, with terms named like "mode[do]".
         Its baseline is the first category of a Categorical, and otherwise the first level in sorted order.
     """
-    terms, columns = _parse(frame, formula)
-    # As in R, a factor keeps all its levels where the rest of its term is not itself in the formula.
-    present = {frozenset(term) for term in [(), *terms]}
-    recipe = tuple(tuple((each, frozenset(term) - {each} not in present) for each in term) for term in terms)
-    width = sum(prod(len(each.levels) - (not full) if each.levels else 1 for each, full in term) for term in recipe)
-    if width > MAX_TERMS:
-        raise InputError(f"The formula {formula!r} has {width:,} terms, and the limit is {MAX_TERMS}. Merge levels.")
-    matrix, names = _build(frame, recipe)
+    plain, factors = _parse(frame, formula)
+    matrix, names = _build(frame, plain, factors)
     _check_rank(matrix, names)
-    return Design(matrix, names, columns, recipe)
+    return Design(matrix, names, tuple(dict.fromkeys(each.column for each in factors.values())), plain, factors)
 
 
 def columns_of(frame: pd.DataFrame, formula: str) -> list[str]:
@@ -101,10 +92,7 @@ def columns_of(frame: pd.DataFrame, formula: str) -> list[str]:
     return [find(name.strip("`"), frame.columns) for name in names]
 
 
-def _parse(frame: pd.DataFrame, formula: str) -> tuple[list[tuple[_Factor, ...]], tuple[str, ...]]:
-    from formulaic import Formula
-    from formulaic.errors import FormulaicError
-
+def _parse(frame: pd.DataFrame, formula: str) -> tuple[str, dict[str, _Factor]]:
     if not isinstance(formula, str):
         raise InputError(f"A formula is text such as 'mode + btype', not {formula!r}.")
     advice = (
@@ -137,8 +125,10 @@ def _parse(frame: pd.DataFrame, formula: str) -> tuple[list[tuple[_Factor, ...]]
     factors = {f"x{number}": _learn(frame, name, transform) for (name, transform), number in found.items()}
     if any(name not in factors for term in terms if term != ["1"] for name in term):
         raise unread
-    columns = tuple(dict.fromkeys(factor.column for factor in factors.values()))
-    return [tuple(factors[name] for name in term) for term in terms if term != ["1"]], columns
+    contrasts = {name: len(each.levels) - 1 for name, each in factors.items() if each.levels}
+    if sum(prod(contrasts.get(name, 1) for name in term) for term in terms) - 1 > MAX_TERMS:
+        raise InputError(f"The formula {formula!r} has more than {MAX_TERMS} terms, which is the limit. Merge levels.")
+    return plain, factors
 
 
 def _learn(frame: pd.DataFrame, name: str, transform: str | None) -> _Factor:
@@ -198,17 +188,16 @@ def _numbers(cells: pd.Series, transform: str | None) -> NDArray:
     return result
 
 
-def _build(frame: pd.DataFrame, recipe: tuple[_Term, ...]) -> tuple[NDArray, tuple[str, ...]]:
-    cells = [
-        combination
-        for term in recipe
-        for combination in product(*(factor.columns(frame, every_level=full) for factor, full in term))
-    ]
-    matrix = np.ones((len(frame), len(cells)))
-    for column, combination in zip(matrix.T, cells, strict=True):
-        for _, values in combination:
-            column *= values
-    return matrix, tuple(":".join(name for name, _ in combination) for combination in cells)
+def _build(frame: pd.DataFrame, plain: str, factors: dict[str, _Factor]) -> tuple[NDArray, tuple[str, ...]]:
+    def named(match: re.Match[str]) -> str:
+        factor = factors[match[1]]
+        return f"{factor.name}[{factor.levels[int(match[2])]}]" if factor.levels else factor.name
+
+    columns = pd.DataFrame({name: each.values(frame) for name, each in factors.items()}, index=range(len(frame)))
+    built = model_matrix(plain, columns, context={})
+    # Within an interaction the last factor varies fastest, as saved fits have it.
+    order = [name for term in built.model_spec.structure[1:] for name in sorted(term.columns, key=natural)]
+    return built[order].to_numpy(float), tuple(re.sub(r"(x\d+)(?:\[\D*(\d+)\])?", named, name) for name in order)
 
 
 def _check_rank(matrix: NDArray, names: tuple[str, ...]) -> None:

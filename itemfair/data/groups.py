@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from itemfair.data.formula import columns_of
 from itemfair.data.labels import JOIN, crossed, lacking
 from itemfair.data.names import count, find, fold, label, listing, loose
 from itemfair.data.responses import MISSING, Exclusion, Responses, count_answers
@@ -105,7 +104,6 @@ def split_groups(
             "Responses.from_long(...) or read_responses(path, ...)."
         )
     columns = _group_columns(data, group)
-    needed = [column for formula in formulas if formula is not None for column in columns_of(data.covariates, formula)]
     reference = _value_labels(data.covariates, columns, reference)
     parts = reference if isinstance(reference, list | tuple) else [reference]
     keep = {each.strip() for part in parts for each in (fold(part), *fold(part).split("/"))} - {""}
@@ -114,7 +112,7 @@ def split_groups(
     if not answered.any():
         raise InputError("Nobody answered any item. Check the item columns and the missing codes.")
     left_out = [_people(data, codes < 0, f"no value for {JOIN.join(columns)}")]
-    for column in needed:
+    for column in (column for formula in formulas if formula for column in _formula_columns(data, formula)):
         without = (codes >= 0) & lacking(data.covariates[column], data.missing_codes)
         left_out.append(_people(data, without, f"no value for {column}"))
         codes[without] = -1
@@ -154,6 +152,12 @@ def split_groups(
         all_items=data.items,
         notes=notes,
     )
+
+
+def _formula_columns(data: Responses, formula: str) -> list[str]:
+    from itemfair.data.formula import columns_of  # formulaic is slow to import
+
+    return columns_of(data.covariates, formula)
 
 
 def _group_columns(data: Responses, group: str | Sequence[str] | None) -> tuple[str, ...]:
