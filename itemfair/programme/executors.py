@@ -1,10 +1,10 @@
 """Where many fits run: local processes or a Dask cluster, both as a `concurrent.futures.Executor`."""
 
 import os
-import pickle
-import subprocess
+import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
@@ -12,17 +12,18 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
-import cloudpickle
+from loky import ProcessPoolExecutor
+from loky.backend import resource_tracker
+from loky.process_executor import TerminatedWorkerError
 
 from itemfair.checks import check_whole
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.threads import available_cores
-from itemfair.programme.worker import send
 
 _ATTEMPTS = 3
 _CONNECT_SECONDS = 10
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_SERVE = "import sys; sys.path[:] = sys.argv[1:]; from itemfair.programme.worker import serve; serve()"
+_ENV = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ENV["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # or loky takes a large fit for a leak, and restarts the worker
 _FITTING = threading.Lock()
 
 
@@ -78,17 +79,17 @@ def fitting_alone() -> Iterator[None]:
 
 
 class LocalPool(ThreadPoolExecutor):
-    """Threads that each drive one worker process.
-
-    `ProcessPoolExecutor` fails every task when one process dies, leaves its processes running if their parent is
-    killed, and runs the user's script again in each of them.
-    """
+    """Threads that each drive a pool of one process, since a pool fails all of its tasks when a process dies."""
 
     def __init__(self, workers: int) -> None:
         super().__init__(workers, thread_name_prefix="itemfair")
         self.workers = workers
-        self._processes: dict[int, subprocess.Popen[bytes]] = {}
+        self._pools: dict[int, ProcessPoolExecutor] = {}
         self._starting, self._stopped = threading.Lock(), False
+        # This helper process tidies up after a killed parent, and need not say so.
+        sys.warnoptions.append("ignore:resource_tracker")
+        resource_tracker.ensure_running()
+        sys.warnoptions.pop()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return super().submit(self._run, partial(fn, *args, **kwargs))
@@ -98,54 +99,37 @@ class LocalPool(ThreadPoolExecutor):
         super().shutdown(wait, cancel_futures=cancel_futures)
         with self._starting:
             self._stopped = True
-            for process in self._processes.values():
-                process.kill()
+            for pool in self._pools.values():
+                pool.shutdown(kill_workers=True)
         super().shutdown()
-        while self._processes:
-            _reap(self._processes.popitem()[1])
 
     def _run(self, call: Callable[[], Any]) -> Any:
-        request = cloudpickle.dumps(call)
-        for _ in range(_ATTEMPTS):
-            process = self._process()
-            assert process.stdin and process.stdout
-            try:
-                send(process.stdin, request)
-                reply = pickle.load(process.stdout)
-            except (EOFError, OSError, pickle.UnpicklingError):
-                _reap(process)
-                continue
-            succeeded, value = pickle.loads(reply)
-            if succeeded:
-                return value
-            raise value
-        raise WorkerDied(
-            f"The worker process died {_ATTEMPTS} times (exit code {process.returncode}). "
-            "If memory ran out, use fewer workers."
-        )
-
-    def _process(self) -> "subprocess.Popen[bytes]":
-        """This thread's process, started anew if it has died."""
         thread = threading.get_ident()
-        with self._starting:
-            if self._stopped:
-                raise CancelledError
-            if thread not in self._processes or self._processes[thread].returncode is not None:
-                self._processes[thread] = subprocess.Popen(
-                    [sys.executable, "-c", _SERVE, *map(str, sys.path)],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env=os.environ | _ONE_THREAD,
-                    start_new_session=True,  # Ctrl-C is the parent's to handle
-                )
-            return self._processes[thread]
+        for attempt in range(_ATTEMPTS):
+            with suppress(TerminatedWorkerError):
+                with self._starting:
+                    if self._stopped:
+                        raise CancelledError
+                    if attempt or thread not in self._pools:
+                        self._pools[thread] = ProcessPoolExecutor(
+                            1, initializer=_follow, initargs=(os.getpid(),), env=_ENV
+                        )
+                    future = self._pools[thread].submit(call)
+                return future.result()
+        raise WorkerDied(f"The worker process died {_ATTEMPTS} times. If memory ran out, use fewer workers.")
 
 
-def _reap(process: "subprocess.Popen[bytes]") -> None:
-    process.kill()
-    with suppress(BrokenPipeError), process:  # leaving the block closes the pipes and waits
-        pass
-    process.wait()
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C and standard output to the parent, and end when it does, however it goes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _connect(scheduler: str) -> Any:
