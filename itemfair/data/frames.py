@@ -29,7 +29,7 @@ class Layout:
 
 def wide(frame: pd.DataFrame, items: str | Sequence[str] | None, person: str | None) -> Layout:
     """Lay out a frame with a row per person."""
-    frame = _named(frame, person)
+    frame = tidy(frame, person)
     person = None if person is None else find(person, frame.columns)
     columns = [name for name in frame.columns if name != person]
     names, exclusions = _infer_items(frame, columns) if items is None else (_pick_items(items, columns), [])
@@ -54,23 +54,11 @@ def wide(frame: pd.DataFrame, items: str | Sequence[str] | None, person: str | N
 
 def long(frame: pd.DataFrame, person: str, item: str, response: str, items: str | Sequence[str] | None) -> Layout:
     """Lay out a frame with a row per answer."""
-    frame = _named(frame, person, item)
+    frame = tidy(frame, person, item)
     person, item, response = (find(name, frame.columns) for name in (person, item, response))
     if len({person, item, response}) < 3:
         raise InputError("person, item and response must be three different columns.")
-    exclusions: list[Exclusion] = []
-    who, ids = text_codes(frame[person])
-    which, values = text_codes(frame[item])
-    if items is None:
-        check_size(0, len(values))
-    spellings = common_spellings(values, which)
-    names = list(dict.fromkeys(spellings)) if items is None else choose(items, dict.fromkeys(spellings), "item")
-    check_size(len(ids), len(names))
-    frame, exclusions = _drop_rows(frame, (who < 0) | (which < 0), f"{person} or no {item}", exclusions)
-    who, which = who[(who >= 0) & (which >= 0)], which[(who >= 0) & (which >= 0)]
-    which = pd.Index(names).get_indexer(spellings)[which]
-    if (which < 0).any():
-        frame, who, which = frame[which >= 0], who[which >= 0], which[which >= 0]
+    frame, who, which, ids, names, exclusions = locate(frame, person, item, items)
 
     answers, distinct = pd.factorize(frame[response])
     cells = np.full((len(names), len(ids)), len(distinct), dtype=np.min_scalar_type(-len(distinct) - 1))
@@ -95,9 +83,37 @@ def long(frame: pd.DataFrame, person: str, item: str, response: str, items: str 
     return Layout(columns, covariates, features, tuple(exclusions))
 
 
+def locate(
+    frame: pd.DataFrame, person: str, item: str, items: str | Sequence[str] | None
+) -> tuple[pd.DataFrame, NDArray, NDArray, pd.Index, list[str], list[Exclusion]]:
+    """The rows of a long frame that are kept, each one's person and item, their names, and what was left out."""
+    exclusions: list[Exclusion] = []
+    who, ids = text_codes(frame[person])
+    which, values = text_codes(frame[item])
+    if items is None:
+        check_size(0, len(values))
+    spellings = common_spellings(values, which)
+    names = list(dict.fromkeys(spellings)) if items is None else choose(items, dict.fromkeys(spellings), "item")
+    check_size(len(ids), len(names))
+    frame, exclusions = _drop_rows(frame, (who < 0) | (which < 0), f"{person} or no {item}", exclusions)
+    who, which = who[(who >= 0) & (which >= 0)], which[(who >= 0) & (which >= 0)]
+    which = pd.Index(names).get_indexer(spellings)[which]
+    if (which < 0).any():
+        frame, who, which = frame[which >= 0], who[which >= 0], which[which >= 0]
+    return frame, who, which, ids, names, exclusions
+
+
+def per_person(frame: pd.DataFrame, who: NDArray, persons: pd.Index) -> tuple[pd.DataFrame, list[str]]:
+    """The columns that hold one value for each person, and the names of the others. `who` is each row's person."""
+    table = pd.DataFrame(index=persons)
+    varying = [name for name in frame.columns if not _spread(frame[name], _alike(frame[name]), who, table)]
+    table.attrs = frame.attrs
+    return table, varying
+
+
 def with_features(known: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """Add the columns of an item table to `known`, matching rows by item name."""
-    table = _named(table)
+    table = tidy(table)
     named = [name for name in table.columns if fold(name) == "item"]
     if named or (pd.api.types.is_integer_dtype(table.index) and not table.index.name):
         table = table.set_index(named[0] if named else table.columns[0])
@@ -122,7 +138,7 @@ def check_unique(names: Iterable[str]) -> None:
         raise InputError(f"More than one column is called {listing(twice)}. Give each its own name, in a header row.")
 
 
-def _named(frame: pd.DataFrame, *wanted: str | None) -> pd.DataFrame:
+def tidy(frame: pd.DataFrame, *wanted: str | None) -> pd.DataFrame:
     """The frame with text for column names, and with the wanted levels of its index among the columns."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"Expected a pandas DataFrame, not {type(frame).__name__}. For a file, use read_responses.")

@@ -54,6 +54,8 @@ class Responses:
         Each item's place in that order, from 0.
     missing_codes : frozenset
         The codes for no answer, which may stand in a group or a covariate too.
+    declared : mapping of item to (low, high)
+        The ranges given in `score_range`.
     """
 
     scores: NDArray[np.int8]
@@ -70,6 +72,7 @@ class Responses:
     reached: NDArray[np.int16] | None = None
     positions: NDArray[np.int16] | None = None
     missing_codes: frozenset[Any] = frozenset()
+    declared: Mapping[str, Range] = field(default_factory=dict)
 
     @classmethod
     def from_wide(

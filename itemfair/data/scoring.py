@@ -50,7 +50,7 @@ def score(columns: Iterable[tuple[str, Any]], covariates: pd.DataFrame, rules: R
     codes = missing | wrong | {NOT_PRESENTED}
     items = [ItemCells(name, cells, codes, covariates.index) for name, cells in columns]
     names = [item.name for item in items]
-    keys, declared = read_keys(rules.key, names), dict(_ranges(rules.score_range, names))
+    keys, declared = read_keys(rules.key, names), dict(declared_ranges(rules.score_range, names))
     keyed = [item for item in items if item.name in keys]
     check_options(keyed, keys, codes)
     points = {item.name: {a: float(a in keys[item.name]) for a in item.answers} for item in keyed}
@@ -100,6 +100,7 @@ def score(columns: Iterable[tuple[str, Any]], covariates: pd.DataFrame, rules: R
         "reached": reached,
         "positions": np.arange(len(items), dtype=np.int16),
         "missing_codes": frozenset(missing | wrong),
+        "declared": declared,
     }
 
 
@@ -213,7 +214,7 @@ def _scale(name: str, values: set[float]) -> tuple[float, ...]:
     return tuple(range(int(low), int(high) + 1) if step == 1 else np.arange(low, high + step, step).tolist())
 
 
-def _ranges(score_range: Any, items: list[str]) -> Iterator[tuple[str, Range]]:
+def declared_ranges(score_range: Any, items: list[str]) -> Iterator[tuple[str, Range]]:
     if score_range is None:
         return
     for pattern, ends in score_range.items() if isinstance(score_range, Mapping) else [("*", score_range)]:
