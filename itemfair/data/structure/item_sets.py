@@ -1,0 +1,143 @@
+"""Sets of items that share a factor beyond the general trait.
+
+Two items correlate by ``loading_j * loading_k``, times ``1 + sd²`` if they are in a set whose factor has that SD. The
+loadings come from pairs in different sets, and the sets from what the loadings leave over, in turn until they settle.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.special import gammaln
+
+from itemfair.data.structure.pairs import Pairs
+
+_LEAST_SD = 0.35
+_LEAST_SD_AT_FIRST = 0.25  # until a set is known, the loadings absorb part of it
+_LEAST_SD_OF_BOTH = 0.45
+_DOUBT = 2.5  # log-likelihood that a set must gain, beyond paying for the choice of its members
+_NUISANCE_LIMITS = ((-1.0, 0.5), (0.0, 0.12))  # the second is p (1 - p), when a share p answer at random
+_ROUNDS = 6
+
+type Sets = list[list[int]]
+
+
+def dependent_sets(pairs: Pairs) -> list[tuple[list[int], float]]:
+    """The positions of the items in each clear set, and the SD of its factor."""
+    sets = _settled(pairs, [])
+    n_items = len(pairs.correlation)
+    if 1 <= len(sets) <= 2:
+        largest = max(sets, key=len)
+        others = sorted(set(range(n_items)) - set(largest))
+        if n_items / 4 <= len(largest) <= n_items - 2 and (len(sets) == 1 or sum(map(len, sets)) > 0.8 * n_items):
+            # The test falls in two, and either part could be standing in for the general trait.
+            finer = max((_settled(pairs, [part]) for part in (largest, others)), key=len)
+            if len(finer) <= 1:
+                return _two_parts(pairs, largest, others)
+            sets = finer
+    excess = _Excess.of(pairs, sets)
+    return [(members, sd) for members in sets if (sd := excess.sd(members)) >= _LEAST_SD]
+
+
+def _two_parts(pairs: Pairs, first: list[int], second: list[int]) -> list[tuple[list[int], float]]:
+    """Only the parts' correlation is known. It is split so that both have equally steep items on the general trait."""
+    excess, parts = _Excess.of(pairs, [first, second]), (first, second)
+    variances = np.array([max(1 + excess.variance(part), 0.01) for part in parts])
+    shared = [
+        np.clip(np.mean(excess.loading[part] ** 2 / pairs.ceiling[part]) * variance, 0.01, 0.9)
+        for part, variance in zip(parts, variances, strict=True)
+    ]
+    product, ratio = max(variances.prod(), 1), shared[0] / (1 - shared[0]) / (shared[1] / (1 - shared[1]))
+    sds = np.sqrt(np.maximum(np.sqrt(product * np.array([ratio, 1 / ratio])) - 1, 0))
+    if sds.min() >= _LEAST_SD_OF_BOTH:
+        return [(first, float(sds[0])), (second, float(sds[1]))]
+    alone = int(np.argmax(sds / np.sqrt([len(first), len(second)])))
+    return [(parts[alone], float(np.sqrt(product - 1)))] if product - 1 >= _LEAST_SD**2 else []
+
+
+def _settled(pairs: Pairs, sets: Sets) -> Sets:
+    for _ in range(_ROUNDS):
+        excess = _Excess.of(pairs, sets)
+        before, sets = sets, excess.joined(excess.branches())
+        if sets == before:
+            break
+    return sets
+
+
+@dataclass(frozen=True, eq=False)
+class _Excess:
+    """What each pair says about the variance of a factor of its own: an estimate `total / weight`, and its precision."""
+
+    loading: NDArray
+    total: NDArray
+    weight: NDArray
+
+    @classmethod
+    def of(cls, pairs: Pairs, sets: Sets) -> "_Excess":
+        apart = pairs.precision.copy()
+        for members in sets:
+            apart[np.ix_(members, members)] = 0
+        loading, left = np.full(len(apart), 0.5), pairs.correlation
+        sizes = np.zeros(len(pairs.nuisance))
+        for _ in range(3):
+            weighted = apart * left
+            for _ in range(15):
+                loading = (loading + weighted @ loading / (apart @ loading**2 + 1)) / 2
+            for k, (factor, limits) in enumerate(zip(pairs.nuisance, _NUISANCE_LIMITS, strict=True)):
+                unexplained = factor @ (apart * left) @ factor - (factor * loading) @ apart @ (factor * loading)
+                size = np.clip(sizes[k] + unexplained / (factor**2 @ apart @ factor**2 + 1), *limits)
+                left = left - (size - sizes[k]) * np.outer(factor, factor)
+                sizes[k] = size
+        # An item that hardly loads on the general trait may still belong to a set.
+        reach = np.maximum(loading, max(0.6 * np.median(loading), 0.2))
+        pattern = np.outer(reach, reach)
+        weight = pairs.precision * pattern
+        return cls(loading, weight * (left - np.outer(loading, loading)), weight * pattern)
+
+    def variance(self, members: list[int]) -> float:
+        within = np.ix_(members, members)
+        return float(self.total[within].sum() / (self.weight[within].sum() + 1e-9))
+
+    def sd(self, members: list[int]) -> float:
+        return float(np.sqrt(max(self.variance(members), 0)))
+
+    def branches(self) -> Sets:
+        """The disjoint branches of an average-linkage tree that gain the most log-likelihood, less their cost."""
+        n = len(self.loading)
+        alike = (self.total / (self.weight + 10))[np.triu_indices(n, 1)]  # a pair seldom seen is drawn towards zero
+        tree = linkage(alike.max() - alike, "average")
+        sizes = tree[:, 3]
+        costs = gammaln(n + 1) - gammaln(sizes + 1) - gammaln(n - sizes + 1) + _DOUBT
+        # In the order of the leaves a branch is a square block, whose sum is four entries of a running total.
+        order, children = leaves_list(tree), tree[:, :2].astype(int).tolist()
+        starts = np.argsort(order).tolist()
+        for a, b in children:
+            starts.append(min(starts[a], starts[b]))
+        low = np.array(starts[n:])
+        high = low + sizes.astype(int)
+        total, weight = (
+            (sums[high, high] - 2 * sums[low, high] + sums[low, low]) / 2
+            for each in (self.total, self.weight)
+            for sums in [np.pad(each[np.ix_(order, order)].cumsum(axis=0).cumsum(axis=1), (1, 0))]
+        )
+        clear = (total > _LEAST_SD_AT_FIRST**2 * weight) & (sizes < n - 1)
+        gains = np.where(clear, total**2 / (2 * weight + 1) - costs, 0)
+        best: list[tuple[float, list[int]]] = [(0, [])] * n
+        for node, (a, b) in enumerate(children):
+            split = best[a][0] + best[b][0]
+            best.append((gains[node], [node]) if gains[node] > split else (split, best[a][1] + best[b][1]))
+        return [order[low[node] : high[node]].tolist() for node in best[-1][1]]
+
+    def joined(self, sets: Sets) -> Sets:
+        """The sets, with the items that the tree left out although they are more like a member than not."""
+        if not sets:
+            return sets
+        member = np.zeros((len(self.loading), len(sets)))
+        for k, members in enumerate(sets):
+            member[members, k] = 1
+        variance = np.array([self.variance(members) for members in sets])
+        gain = variance * (self.total @ member) - variance**2 * (self.weight @ member) / 2
+        joins = (member.sum(axis=1) == 0) & (gain.max(axis=1) > _DOUBT)
+        member[joins, gain.argmax(axis=1)[joins]] = 1
+        return sorted(np.flatnonzero(column).tolist() for column in member.T)

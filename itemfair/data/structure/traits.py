@@ -1,0 +1,56 @@
+"""Telling several traits from passages, and dealing the items into scales.
+
+Both are sets of items with a factor of their own, and correlations alone cannot tell them apart. So sets count as
+traits only when they are unlike passages: too long, too loosely tied to the rest, two halves of a test, or ratings.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from itemfair.data.structure.pairs import Pairs
+
+_LEAST_SD = 0.55  # two such scales correlate at 0.77
+_LEAST_ITEMS = 3
+_LONGEST_PASSAGE, _STRONGEST_PASSAGE = 12, 2.2
+_RATING_CATEGORIES = 4
+_MOST_CORRELATION = 0.8
+
+
+def proposed_scales(pairs: Pairs, sets: list[tuple[list[int], float]], n_categories: NDArray) -> list[list[int]]:
+    """The positions of the items in each scale, or nothing unless the data plainly hold several traits."""
+    n_items = len(n_categories)
+    strong = [(members, sd) for members, sd in sets if len(members) >= _LEAST_ITEMS and sd >= _LEAST_SD]
+    covered = sum(len(members) for members, _ in strong)
+    unlike_passages = (
+        any(len(members) > _LONGEST_PASSAGE or (len(members) > 3 and sd > _STRONGEST_PASSAGE) for members, sd in strong)
+        or (len(strong) == 2 and covered >= 0.9 * n_items)
+        or (np.median(n_categories) >= _RATING_CATEGORIES and covered >= n_items / 3)
+    )
+    if not unlike_passages:
+        return []
+    scale = np.full(n_items, len(strong))
+    for k, (members, _) in enumerate(strong):
+        scale[members] = k
+    member = scale[:, None] == np.arange(len(strong) + (n_items - covered >= _LEAST_ITEMS))
+    for _ in range(n_items):
+        if member.shape[1] < 2:
+            break
+        loading, correlation = _loadings(pairs, member)
+        first, second = np.unravel_index(correlation.argmax(), correlation.shape)
+        if correlation[first, second] > _MOST_CORRELATION:
+            # The smaller is dissolved, and its items go where they load most.
+            member = np.delete(member, min(first, second, key=lambda k: member[:, k].sum()), axis=1)
+            continue
+        scale = np.where(member.any(axis=1), member.argmax(axis=1), loading.argmax(axis=1))
+        return sorted(np.flatnonzero(scale == k).tolist() for k in range(member.shape[1]))
+    return []
+
+
+def _loadings(pairs: Pairs, member: NDArray) -> tuple[NDArray, NDArray]:
+    """The size of each item's correlation with each scale's trait, and of the traits' with each other."""
+    total, weight = (pairs.precision * pairs.correlation) @ member, pairs.precision @ member
+    between = member.T @ total / (member.T @ weight + 1)
+    spread = np.sqrt(np.maximum(between.diagonal(), 1e-3))
+    correlation = np.abs(between) / np.outer(spread, spread)
+    np.fill_diagonal(correlation, 0)
+    return np.abs(total) / (weight + 1) / spread, correlation
