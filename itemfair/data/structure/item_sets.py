@@ -7,7 +7,7 @@ loadings come from pairs in different sets, and the sets from what the loadings 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.special import gammaln
 
@@ -17,7 +17,7 @@ _LEAST_SD = 0.35
 _LEAST_SD_AT_FIRST = 0.25  # until a set is known, the loadings absorb part of it
 _LEAST_SD_OF_BOTH = 0.45
 _DOUBT = 2.5  # log-likelihood that a set must gain, beyond paying for the choice of its members
-_NUISANCE_LIMITS = ((-1.0, 0.5), (0.0, 0.12))  # the second is p (1 - p), when a share p answer at random
+_NUISANCE_LIMITS = ((-1.0, 0.5), (0.0, 0.12), (0.0, 0.12))  # the last two are p (1 - p), when a share p answer at random
 _ROUNDS = 6
 
 type Sets = list[list[int]]
@@ -27,15 +27,16 @@ def dependent_sets(pairs: Pairs) -> list[tuple[list[int], float]]:
     """The positions of the items in each clear set, and the SD of its factor."""
     sets = _settled(pairs, [])
     n_items = len(pairs.correlation)
-    if 1 <= len(sets) <= 2:
-        largest = max(sets, key=len)
+    largest = max(sets, key=len, default=[])
+    if len(largest) >= n_items / 4:
+        # A long, strong passage can stand in for the general trait, and then all the other items look like one set.
         others = sorted(set(range(n_items)) - set(largest))
-        if n_items / 4 <= len(largest) <= n_items - 2 and (len(sets) == 1 or sum(map(len, sets)) > 0.8 * n_items):
-            # The test falls in two, and either part could be standing in for the general trait.
-            finer = max((_settled(pairs, [part]) for part in (largest, others)), key=len)
-            if len(finer) <= 1:
-                return _two_parts(pairs, largest, others)
-            sets = finer
+        sets = min(sets, _settled(pairs, [others]), key=lambda each: _Excess.of(pairs, each).misfit(each))
+        largest = max(sets, key=len, default=[])
+        if len(largest) >= n_items / 4 and len(sets) == 1:
+            return _two_parts(pairs, largest, sorted(set(range(n_items)) - set(largest)))
+        if len(sets) == 2 and sum(map(len, sets)) > 0.8 * n_items:
+            return _two_parts(pairs, *sets)
     excess = _Excess.of(pairs, sets)
     return [(members, sd) for members in sets if (sd := excess.sd(members)) >= _LEAST_SD]
 
@@ -63,6 +64,11 @@ def _settled(pairs: Pairs, sets: Sets) -> Sets:
         if sets == before:
             break
     return sets
+
+
+def _cost(size: ArrayLike, n_items: int) -> NDArray:
+    """The log of the number of ways to choose a set of that size, and a margin."""
+    return gammaln(n_items + 1) - gammaln(np.add(size, 1)) - gammaln(np.subtract(n_items + 1, size)) + _DOUBT
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +108,20 @@ class _Excess:
     def sd(self, members: list[int]) -> float:
         return float(np.sqrt(max(self.variance(members), 0)))
 
+    def misfit(self, sets: Sets) -> float:
+        """Minus the log-likelihood of the correlations, plus the cost of the sets."""
+        left = self.total.copy()
+        for members in sets:
+            within = np.ix_(members, members)
+            left[within] -= self.variance(members) * self.weight[within]
+        return (left**2 / (self.weight + 1e-9)).sum() / 4 + sum(_cost(len(members), len(left)) for members in sets)
+
     def branches(self) -> Sets:
         """The disjoint branches of an average-linkage tree that gain the most log-likelihood, less their cost."""
         n = len(self.loading)
         alike = (self.total / (self.weight + 10))[np.triu_indices(n, 1)]  # a pair seldom seen is drawn towards zero
         tree = linkage(alike.max() - alike, "average")
         sizes = tree[:, 3]
-        costs = gammaln(n + 1) - gammaln(sizes + 1) - gammaln(n - sizes + 1) + _DOUBT
         # In the order of the leaves a branch is a square block, whose sum is four entries of a running total.
         order, children = leaves_list(tree), tree[:, :2].astype(int).tolist()
         starts = np.argsort(order).tolist()
@@ -122,7 +135,7 @@ class _Excess:
             for sums in [np.pad(each[np.ix_(order, order)].cumsum(axis=0).cumsum(axis=1), (1, 0))]
         )
         clear = (total > _LEAST_SD_AT_FIRST**2 * weight) & (sizes < n - 1)
-        gains = np.where(clear, total**2 / (2 * weight + 1) - costs, 0)
+        gains = np.where(clear, total**2 / (2 * weight + 1) - _cost(sizes, n), 0)
         best: list[tuple[float, list[int]]] = [(0, [])] * n
         for node, (a, b) in enumerate(children):
             split = best[a][0] + best[b][0]

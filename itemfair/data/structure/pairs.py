@@ -24,8 +24,8 @@ class Pairs:
     ----------
     correlation, precision : array (item, item)
         The precision is one over the sampling variance, and zero on the diagonal and for pairs seldom seen together.
-    nuisance : array (2, item)
-        Loadings of two factors that mean no dependence: what is left of the curvature, and answering at random.
+    nuisance : array (3, item)
+        Loadings of factors that mean no dependence: what is left of the curvature, and answering at random.
     ceiling : array (item,)
         The greatest share of its variance that an item can have in common with a normal trait.
     """
@@ -66,8 +66,16 @@ def pairs_of(scores: NDArray, groups: NDArray, n_categories: NDArray) -> Pairs:
     np.fill_diagonal(precision, 0)
 
     curvature = answers.item_means((z - line[item] * total) * powers[2]) / np.sqrt(2)
-    off_centre = (answers.item_means(answers.score) - (n_categories - 1) / 2) * scale
-    nuisance = np.array([curvature, off_centre.clip(-3, 3)])
+    # Someone who answers at random has the same chance on every item, whatever its difficulty. On a right-or-wrong item
+    # that is near a quarter or a half. What the cubic does not expect of such a person makes a factor.
+    mean_cubic = np.array([answers.item_means(cubic[:, k, 0][cell]) for k in range(4)])
+    nuisance = [curvature]
+    for chance in (0.25, 0.5):
+        expected = np.where(n_categories == 2, 0.5 + (chance - 0.5) * np.sign(scale), (n_categories - 1) / 2)
+        idle = ((expected - answers.item_means(answers.score)) * scale).clip(-4, 4)
+        their_total = idle.mean() / (line.mean() + 1e-9)
+        nuisance.append(idle - np.polynomial.polynomial.polyval(np.clip(their_total, -2.5, 2.5), mean_cubic))
+    nuisance = np.array(nuisance)
     nuisance -= np.outer(nuisance @ line, line) / (line @ line + 1e-9)
     return Pairs(answers.products(residual) / n + np.outer(line, line), precision, nuisance, 1 - 1.5 / n_categories**2)
 
@@ -79,4 +87,4 @@ def _directions(evidence: NDArray) -> NDArray:
         j = np.where(signs == 0, np.abs(strongest), -1).argmax()
         signs[j] = -1 if strongest[j] < 0 else 1
         strongest = np.where(np.abs(evidence[j]) > np.abs(strongest), signs[j] * evidence[j], strongest)
-    return signs
+    return signs if signs.sum() >= 0 else -signs

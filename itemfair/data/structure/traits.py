@@ -19,7 +19,9 @@ _MOST_CORRELATION = 0.8
 def proposed_scales(pairs: Pairs, sets: list[tuple[list[int], float]], n_categories: NDArray) -> list[list[int]]:
     """The positions of the items in each scale, or nothing unless the data plainly hold several traits."""
     n_items = len(n_categories)
-    strong = [(members, sd) for members, sd in sets if len(members) >= _LEAST_ITEMS and sd >= _LEAST_SD]
+    # A few items are a scale beside others of their size, but only a passage beside a long one.
+    least = max([_LEAST_ITEMS, *(len(members) / 5 for members, _ in sets)])
+    strong = [(members, sd) for members, sd in sets if len(members) >= least and sd >= _LEAST_SD]
     covered = sum(len(members) for members, _ in strong)
     unlike_passages = (
         any(len(members) > _LONGEST_PASSAGE or (len(members) > 3 and sd > _STRONGEST_PASSAGE) for members, sd in strong)
@@ -31,7 +33,7 @@ def proposed_scales(pairs: Pairs, sets: list[tuple[list[int], float]], n_categor
     scale = np.full(n_items, len(strong))
     for k, (members, _) in enumerate(strong):
         scale[members] = k
-    member = scale[:, None] == np.arange(len(strong) + (n_items - covered >= _LEAST_ITEMS))
+    member = scale[:, None] == np.arange(len(strong) + (n_items - covered >= least))
     for _ in range(n_items):
         if member.shape[1] < 2:
             break
