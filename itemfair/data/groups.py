@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from itemfair.data.labels import JOIN, crossed, lacking
 from itemfair.data.names import count, find, fold, label, listing, loose
 from itemfair.data.responses import MISSING, Exclusion, Responses, count_answers
+from itemfair.data.structure.copies import repeats
 from itemfair.errors import InputError
 
 # One shared item cannot tell DIF from impact, and two cannot tell which of them is the unfair one.
@@ -84,7 +85,12 @@ class Grouped:
 
 
 def split_groups(
-    data: Responses, group: str | Sequence[str] | None, reference: Any = None, *, formulas: Sequence[str | None] = ()
+    data: Responses,
+    group: str | Sequence[str] | None,
+    reference: Any = None,
+    *,
+    formulas: Sequence[str | None] = (),
+    count_once: bool = True,
 ) -> Grouped:
     """Split people into groups, leaving out by name the people and items that cannot be compared.
 
@@ -97,6 +103,8 @@ def split_groups(
         The reference group. For crossed groups, a label for each column, or the labels joined by " / ".
     formulas : list of str
         Formulas in the covariates. People who lack a value that one of them reads are left out.
+    count_once : bool
+        Leave out items that are copies of others, or are derived from them.
     """
     if not isinstance(data, Responses):
         raise InputError(
@@ -120,6 +128,9 @@ def split_groups(
     codes, labels = _reference_first(np.where(answered, codes, -1), found, columns, reference)
 
     seen, reasons = _item_faults(data, codes, labels)
+    if count_once:
+        for item, sources in repeats(data.scores, data.items, among=reasons == "").items():
+            reasons[data.items.index(item)] = f"its score follows from {listing(sources)}, which would count twice"
     kept = reasons == ""
     names = np.array(data.items, dtype=object)
     left_out += [Exclusion("item", reason, tuple(names[reasons == reason])) for reason in dict.fromkeys(reasons[~kept])]

@@ -12,7 +12,7 @@ _DENSE = 0.1  # above this share of cells answered, a dense product is the faste
 def people_needed(scores: NDArray, per_item: int) -> int:
     """How many people give the average item that many answers, within a cap on the work."""
     each = max(np.count_nonzero(scores != MISSING) / len(scores), 1)
-    return min(len(scores), int(min(per_item * scores.shape[1], _MOST_ANSWERS) / each))
+    return int(min(per_item * scores.shape[1], _MOST_ANSWERS) / each)
 
 
 class Answers:

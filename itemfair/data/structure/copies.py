@@ -3,11 +3,13 @@
 Such an item adds no information, but counts its sources twice, in the ability and in the vote on which items are fair.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from itemfair.data.names import natural
-from itemfair.data.responses import MISSING, Responses
+from itemfair.data.responses import MISSING
 from itemfair.data.structure.answers import Answers, people_needed
 
 _SCREENED_PER_ITEM = 2_000
@@ -19,17 +21,18 @@ _SLIPS = 0.02  # of the answers to be predicted, so that a copy with a few corre
 _LEAST_PREDICTED, _PER_SOURCE = 20, 10
 
 
-def repeats(data: Responses) -> dict[str, tuple[str, ...]]:
+def repeats(scores: NDArray, items: Sequence[str], among: NDArray) -> dict[str, tuple[str, ...]]:
     """Each item whose scores follow from other items', with those items. Leaving them all out loses nothing.
 
-    Of several copies, the first by name is kept. Of a total and its parts, the parts are.
+    Of several copies, the first by name is kept. Of a total and its parts, the parts are. Only the items
+    that `among` marks are looked at.
     """
-    scores, items = data.scores, data.items
-    sample = scores[:: len(scores) // max(people_needed(scores, _SCREENED_PER_ITEM), 1)]
-    correlation = _correlations(sample)
+    glance = scores[:: len(scores) // 10_000 + 1]
+    sample = scores[:: max(len(scores) // people_needed(glance, _SCREENED_PER_ITEM), 1)]
+    correlation = _correlations(sample) * np.outer(among, among)
     suspects = np.flatnonzero(np.abs(correlation).max(axis=1) >= _LEAST_CORRELATION).tolist()
     # A part follows from the total and the other parts too, so items with the most categories go first.
-    suspects.sort(key=lambda j: (len(data.categories[j]), natural(items[j])), reverse=True)
+    suspects.sort(key=lambda j: (sample[:, j].max(), natural(items[j])), reverse=True)
     found: dict[int, NDArray] = {}
     for j in suspects:
         sources = _likely_sources(correlation, j)

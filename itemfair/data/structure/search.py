@@ -66,8 +66,8 @@ def _sample(grouped: Grouped, by_name: NDArray) -> NDArray:
     """Evenly spaced people, in an order that depends only on their groups and answers."""
     scores = grouped.data.scores
     wanted = people_needed(scores, max(_ANSWERS_PER_ITEM, _PER_GROUP * len(grouped.labels)))
-    if wanted == len(scores):
-        return np.arange(wanted)
+    if wanted >= len(scores):
+        return np.arange(len(scores))
     weights = np.random.default_rng(0).integers(-(2**40), 2**40, len(by_name))[np.argsort(by_name)]
     groups = np.argsort(np.argsort(grouped.labels))[grouped.codes]
     order = np.lexsort((np.einsum("ij,j->i", scores, weights), groups))

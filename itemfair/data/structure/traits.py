@@ -14,6 +14,7 @@ _LEAST_ITEMS = 3
 _LONGEST_PASSAGE, _STRONGEST_PASSAGE = 12, 2.2
 _RATING_CATEGORIES = 4
 _MOST_CORRELATION = 0.8
+_ROUNDS = 6
 
 
 def proposed_scales(pairs: Pairs, sets: list[tuple[list[int], float]], n_categories: NDArray) -> list[list[int]]:
@@ -33,19 +34,22 @@ def proposed_scales(pairs: Pairs, sets: list[tuple[list[int], float]], n_categor
     scale = np.full(n_items, len(strong))
     for k, (members, _) in enumerate(strong):
         scale[members] = k
-    member = scale[:, None] == np.arange(len(strong) + (n_items - covered >= least))
-    for _ in range(n_items):
-        if member.shape[1] < 2:
-            break
-        loading, correlation = _loadings(pairs, member)
+    # The items in no set are a scale too, if they hang together in a way of their own.
+    member = scale[:, None] == np.arange(len(strong) + 1)
+    if n_items - covered < least or _loadings(pairs, member)[1][-1].max() > _MOST_CORRELATION:
+        member = member[:, :-1]
+    for _ in range(_ROUNDS):
+        member = _loadings(pairs, member)[0].argmax(axis=1)[:, None] == np.arange(member.shape[1])
+        correlation = _loadings(pairs, member)[1]
         first, second = np.unravel_index(correlation.argmax(), correlation.shape)
         if correlation[first, second] > _MOST_CORRELATION:
-            # The smaller is dissolved, and its items go where they load most.
-            member = np.delete(member, min(first, second, key=lambda k: member[:, k].sum()), axis=1)
-            continue
-        scale = np.where(member.any(axis=1), member.argmax(axis=1), loading.argmax(axis=1))
-        return sorted(np.flatnonzero(scale == k).tolist() for k in range(member.shape[1]))
-    return []
+            member[:, first] |= member[:, second]
+            member[:, second] = False
+        member = member[:, member.sum(axis=0) >= _LEAST_ITEMS]
+        if member.shape[1] < 2:
+            return []
+    scale = np.where(member.any(axis=1), member.argmax(axis=1), _loadings(pairs, member)[0].argmax(axis=1))
+    return [np.flatnonzero(scale == k).tolist() for k in range(member.shape[1])]
 
 
 def _loadings(pairs: Pairs, member: NDArray) -> tuple[NDArray, NDArray]:
