@@ -67,11 +67,13 @@ CONDITIONS = {
 
 
 def study(replications=100):
-    """Shares of data sets with any set and with scales; shares of true pairs found, and of found pairs that are true."""
+    """Shares of data sets with any set and with scales, of true pairs found, and of found pairs that are true."""
     rows = []
     for name, settings in CONDITIONS.items():
         sizes = settings.get("passages", [])
-        passages = [[f"q{j}" for j in range(end - size, end)] for end, size in zip(np.cumsum(sizes), sizes, strict=True)]
+        passages = [
+            [f"q{j}" for j in range(end - size, end)] for end, size in zip(np.cumsum(sizes), sizes, strict=True)
+        ]
         true = {pair for passage in passages for pair in combinations(passage, 2)}
         for seed in range(replications):
             structure = find_structure(simulate(np.random.default_rng([seed, *name.encode()]), **settings))

@@ -83,7 +83,10 @@ def match(human: Responses, ai: Responses, group: str | Sequence[str], reference
 
     either = np.where(first == MISSING, second, first)
     grouped = split_groups(
-        Responses(either, human.items, persons, categories, covariates, human.features), group, reference
+        Responses(either, human.items, persons, categories, covariates, human.features),
+        group,
+        reference,
+        count_once=False,
     )
     rows = persons.get_indexer(grouped.data.persons)
     ai_scored = (second != MISSING).any(axis=0)

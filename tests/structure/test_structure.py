@@ -31,7 +31,9 @@ def test_one_trait_shows_no_structure(settings):
 def test_passages_are_found_with_their_sds_when_every_item_is_in_one():
     sds = [1.5, 0.6, 0.8, 1.0, 1.2]
     found = find_structure(simulate(np.random.default_rng(2), n=8000, passages=[12, 4, 4, 2, 2], sd=sds))
-    assert [each.items for each in found.sets] == [names(*ends) for ends in [(0, 12), (12, 16), (16, 20), (20, 22), (22, 24)]]
+    assert [each.items for each in found.sets] == [
+        names(*ends) for ends in [(0, 12), (12, 16), (16, 20), (20, 22), (22, 24)]
+    ]
     assert [each.sd for each in found.sets] == pytest.approx(sds, rel=0.25)
     assert not found.scales
 

@@ -12,11 +12,12 @@ from itemfair.data.names import natural
 from itemfair.data.responses import MISSING
 from itemfair.data.structure.answers import Answers, people_needed
 
-_SCREENED_PER_ITEM = 2_000
+_SCREENED_PER_ITEM, _SCREENED_PEOPLE = 2_000, 600
 _LEAST_CORRELATION = 0.45  # with the closest source
 _NEIGHBOURS = 12
 _LEAST_EXPLAINED = 0.4  # of the variance, by a linear function of the neighbours
 _SLIPS = 0.02  # of the answers to be predicted, so that a copy with a few corrections is still a copy
+_LUCK = 4  # further slips that a first look allows
 # Chance makes a few answers predictable: ask for this many, and for more with each further source.
 _LEAST_PREDICTED, _PER_SOURCE = 20, 10
 
@@ -32,12 +33,17 @@ def repeats(scores: NDArray, items: Sequence[str], among: NDArray) -> dict[str, 
     correlation = _correlations(sample) * np.outer(among, among)
     suspects = np.flatnonzero(np.abs(correlation).max(axis=1) >= _LEAST_CORRELATION).tolist()
     # A part follows from the total and the other parts too, so items with the most categories go first.
-    suspects.sort(key=lambda j: (sample[:, j].max(), natural(items[j])), reverse=True)
+    highest = sample.max(axis=0)
+    suspects.sort(key=lambda j: (highest[j], natural(items[j])), reverse=True)
+    answered = np.ascontiguousarray(sample.T != MISSING)
     found: dict[int, NDArray] = {}
     for j in suspects:
         sources = _likely_sources(correlation, j)
+        columns = [j, *sources]
+        seen = sample[np.ix_(np.flatnonzero(answered[j])[:_SCREENED_PEOPLE], columns)]
         for size in range(1, len(sources) + 1):
-            if _follows(sample, j, sources[:size], least=0) and _follows(scores, j, sources[:size], _evidence(size)):
+            # A few hundred people rule out nearly every suspect.
+            if _follows(seen[:, : size + 1], 0) and _follows(scores[:, columns[: size + 1]], _evidence(size)):
                 found[j] = sources[:size]
                 correlation[:, j] = 0
                 break
@@ -81,17 +87,16 @@ def _likely_sources(correlation: NDArray, j: int) -> NDArray:
     return near[chosen] if 1 - left[-1, -1] >= _LEAST_EXPLAINED else near[:0]
 
 
-def _follows(scores: NDArray, j: int, sources: NDArray, least: int) -> bool:
-    """Whether people with the same scores on the sources have the same score on item `j`."""
-    table = scores[:, [j, *sources]]
+def _follows(table: NDArray, least: int) -> bool:
+    """Whether people who agree on the later columns agree on the first, with at least that much evidence."""
     table = table[table.min(axis=1) != MISSING]
     if not len(table):
         return False
     sizes = table.max(axis=0).astype(int) + 1
     pattern = np.unique(np.ravel_multi_index(tuple(table[:, 1:].T), tuple(sizes[1:])), return_inverse=True)[1]
-    counts = np.bincount(pattern * sizes[0] + table[:, 0], minlength=(pattern.max() + 1) * sizes[0])
-    counts = counts.reshape(-1, sizes[0])
+    cells = np.bincount(pattern * sizes[0] + table[:, 0], minlength=(pattern.max() + 1) * sizes[0])
+    counts = cells.reshape(-1, sizes[0])
     # The first person with a pattern proves nothing, and neither does giving the item's commonest score.
     confirmed = np.bincount(counts.argmax(axis=1), counts.max(axis=1) - 1)
     predicted, slips = confirmed.sum() - confirmed.max(), len(table) - counts.max(axis=1).sum()
-    return bool(predicted >= least and slips <= _SLIPS * predicted * (1 if least else 3))
+    return bool(predicted >= least and slips <= _SLIPS * predicted + (0 if least else _LUCK))

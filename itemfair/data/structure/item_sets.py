@@ -17,7 +17,11 @@ _LEAST_SD = 0.35
 _LEAST_SD_AT_FIRST = 0.25  # until a set is known, the loadings absorb part of it
 _LEAST_SD_OF_BOTH = 0.45
 _DOUBT = 2.5  # log-likelihood that a set must gain, beyond paying for the choice of its members
-_NUISANCE_LIMITS = ((-1.0, 0.5), (0.0, 0.12), (0.0, 0.12))  # the last two are p (1 - p), when a share p answer at random
+_NUISANCE_LIMITS = (
+    (-1.0, 0.5),
+    (0.0, 0.12),
+    (0.0, 0.12),
+)  # the last two are p (1 - p), when a share p answer at random
 _ROUNDS = 6
 
 type Sets = list[list[int]]
@@ -73,7 +77,7 @@ def _cost(size: ArrayLike, n_items: int) -> NDArray:
 
 @dataclass(frozen=True, eq=False)
 class _Excess:
-    """What each pair says about the variance of a factor of its own: an estimate `total / weight`, and its precision."""
+    """What each pair says of the variance of a factor of its own: `total / weight`, with precision `weight`."""
 
     loading: NDArray
     total: NDArray

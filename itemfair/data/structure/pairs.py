@@ -69,13 +69,13 @@ def pairs_of(scores: NDArray, groups: NDArray, n_categories: NDArray) -> Pairs:
     # Someone who answers at random has the same chance on every item, whatever its difficulty. On a right-or-wrong item
     # that is near a quarter or a half. What the cubic does not expect of such a person makes a factor.
     mean_cubic = np.array([answers.item_means(cubic[:, k, 0][cell]) for k in range(4)])
-    nuisance = [curvature]
+    factors = [curvature]
     for chance in (0.25, 0.5):
         expected = np.where(n_categories == 2, 0.5 + (chance - 0.5) * np.sign(scale), (n_categories - 1) / 2)
         idle = ((expected - answers.item_means(answers.score)) * scale).clip(-4, 4)
         their_total = idle.mean() / (line.mean() + 1e-9)
-        nuisance.append(idle - np.polynomial.polynomial.polyval(np.clip(their_total, -2.5, 2.5), mean_cubic))
-    nuisance = np.array(nuisance)
+        factors.append(idle - np.polynomial.polynomial.polyval(np.clip(their_total, -2.5, 2.5), mean_cubic))
+    nuisance = np.array(factors)
     nuisance -= np.outer(nuisance @ line, line) / (line @ line + 1e-9)
     return Pairs(answers.products(residual) / n + np.outer(line, line), precision, nuisance, 1 - 1.5 / n_categories**2)
 
