@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import chdtrc, ndtri
 
+from itemfair.classical.design_effects import Sample, p_value, quantile
 from itemfair.classical.procedure import Columns, Method, compare_groups
-from itemfair.classical.strata import DELTA_PER_LOGIT, ORDINAL_NEGLIGIBLE, Strata, pooled_sd
+from itemfair.classical.strata import DELTA_PER_LOGIT, ORDINAL_NEGLIGIBLE, Strata, item_sd
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
 
@@ -30,7 +30,7 @@ def mantel_haenszel(
     correct: bool = True,
     booklet: str | None = None,
 ) -> pd.DataFrame:
-    """The Mantel-Haenszel test of each item, or Mantel's test for an ordinal item.
+    """The Mantel-Haenszel test of each item (Holland and Thayer, 1988), or Mantel's (1963) for an ordinal item.
 
     Parameters
     ----------
@@ -62,12 +62,15 @@ def mantel_haenszel(
         A row per item and focal group. `alpha_mh` is the common odds ratio, `delta_mh` is -2.35 times its log, with
         standard error `se_delta`, and `smd` is the focal group's mean item score less that of matched reference
         members (`smd_sd` in item SDs). Negative `delta_mh`, `smd` and `ets_class` mean harder for the focal group.
-        ``attrs["matched_on"]`` lists the items in each focal group's matching score.
+        ``attrs["matched_on"]`` lists the items in each focal group's matching score. Under a survey design,
+        counts are weighted, and tests and standard errors allow for `design_effect`.
 
-    References
-    ----------
-    Holland, P. W. and Thayer, D. T. (1988). Differential item performance and the Mantel-Haenszel procedure.
-    Zwick, R., Donoghue, J. R. and Grima, A. (1993). Assessment of differential item functioning for performance tasks.
+    Examples
+    --------
+    >>> import itemfair as fair
+    >>> table = fair.mantel_haenszel(fair.datasets.verbal_aggression(), group="gender", reference="F")
+    >>> table.set_index("item").loc["S2DoScold", "favours"]
+    'M'
     """
     test = partial(_mantel_haenszel, correct=correct, alpha=alpha, min_delta=min_delta)
     return compare_groups(data, group, reference, Method(test, alpha, adjust, purify, anchor, booklet))
@@ -86,7 +89,7 @@ def standardised_p_dif(
     weights: Literal["focal", "reference", "total"] = "focal",
     booklet: str | None = None,
 ) -> pd.DataFrame:
-    """The difference between the groups' proportions correct at equal matching scores.
+    """The difference between the groups' proportions correct at equal matching scores (Dorans and Kulick, 1986).
 
     Parameters
     ----------
@@ -106,9 +109,12 @@ def standardised_p_dif(
         `se` is its standard error under no DIF. `alpha_std` and `delta_std` restate the focal-weighted difference
         as an odds ratio and on the delta scale.
 
-    References
-    ----------
-    Dorans, N. J. and Kulick, E. (1986). Demonstrating the utility of the standardization approach.
+    Examples
+    --------
+    >>> import itemfair as fair
+    >>> table = fair.standardised_p_dif(fair.datasets.verbal_aggression(), group="gender", reference="F")
+    >>> bool(table.set_index("item").loc["S2DoScold", "large"])
+    True
     """
     if weights not in ("focal", "reference", "total"):
         raise InputError(f"weights must be 'focal', 'reference' or 'total', not {weights!r}.")
@@ -119,7 +125,9 @@ def standardised_p_dif(
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _mantel_haenszel(counts: NDArray, *, correct: bool, alpha: float, min_delta: float) -> Columns:
+def _mantel_haenszel(
+    counts: NDArray, sample: Sample | None, *, correct: bool, alpha: float, min_delta: float
+) -> Columns:
     strata, binary = Strata(counts), counts.shape[-1] == 2
     excess, variance = strata.excess, strata.variance
     tested = np.where(variance > 0, 1.0, np.nan)
@@ -127,20 +135,27 @@ def _mantel_haenszel(counts: NDArray, *, correct: bool, alpha: float, min_delta:
     statistic = tested * corrected**2 / variance
     # With almost no information the correction overshoots zero, and would make a significant result from nothing.
     statistic = np.where((corrected < 0) & (statistic > 1), 0.0, statistic)
-    p = chdtrc(1, statistic)
+    effect: Any = 1.0
+    if sample:
+        effect = tested * sample.design_effect(
+            strata.influence(strata.precision, strata.shift()[:, None] * strata.spread)
+        )
+    p = p_value(statistic / effect, 1, sample)
     smd = tested * strata.average(strata.gap, strata.focal)
-    smd_sd = smd / pooled_sd(counts)
+    smd_sd = smd / item_sd(counts)
     odds_ratio, se_log = _odds_ratio(strata) if binary else np.full((2, len(p)), np.nan)
-    delta, se_delta = -DELTA_PER_LOGIT * np.log(odds_ratio), DELTA_PER_LOGIT * se_log
+    delta, se_delta = -DELTA_PER_LOGIT * np.log(odds_ratio), DELTA_PER_LOGIT * se_log * np.sqrt(effect)
+    critical = quantile(1 - _ETS_LEVEL, sample)
     return {
-        "statistic": statistic,
+        "statistic": statistic / effect,
         "p": p,
+        **({"design_effect": effect} if sample else {}),
         "alpha_mh": odds_ratio,
         "delta_mh": delta,
         "se_delta": se_delta,
         "smd": smd,
         "smd_sd": smd_sd,
-        "ets_class": ets_class(delta, se_delta, p) if binary else ordinal_class(smd_sd, p),
+        "ets_class": ets_class(delta, critical * se_delta, p) if binary else ordinal_class(smd_sd, p),
         "large": np.abs(delta if binary else smd_sd / ORDINAL_NEGLIGIBLE) >= min_delta,
         "direction": excess,
         "suspect": p < alpha,
@@ -158,10 +173,13 @@ def _odds_ratio(strata: Strata) -> tuple[NDArray, NDArray]:
     return ratio, np.sqrt(variance)
 
 
-def ets_class(delta: NDArray, se: NDArray, p: NDArray) -> NDArray:
-    """A if |delta| < 1 or not significant; C if |delta| >= 1.5 and significantly above 1; otherwise B."""
+def ets_class(delta: NDArray, margin: NDArray, p: NDArray) -> NDArray:
+    """A if |delta| < 1 or not significant; C if |delta| >= 1.5 and above 1 by more than `margin`; otherwise B.
+
+    An infinite odds ratio has no standard error, and is C if it is significant.
+    """
     size = np.abs(delta)
-    large = (size >= 1.5) & (size - 1 > ndtri(1 - _ETS_LEVEL) * se)
+    large = np.isinf(size) | ((size >= 1.5) & (size - 1 > margin))
     return _signed(delta, p, size < 1, large, ("A", "B", "C"))
 
 
@@ -172,24 +190,25 @@ def ordinal_class(smd_sd: NDArray, p: NDArray) -> NDArray:
 
 def _signed(effect: NDArray, p: NDArray, small: NDArray, large: NDArray, names: tuple[str, str, str]) -> Any:
     signed = np.strings.add(np.where(large, names[2], names[1]), np.where(effect < 0, "-", "+"))
-    classes = pd.array(np.where(small | (p >= _ETS_LEVEL), names[0], signed), dtype="str")
-    classes[np.isnan(p)] = None
-    return classes
+    return np.where(np.isnan(p), None, np.where(small | (p >= _ETS_LEVEL), names[0], signed))  # type: ignore[call-overload]
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _standardised(counts: NDArray, *, threshold: float, weights: str) -> Columns:
+def _standardised(counts: NDArray, sample: Sample | None, *, threshold: float, weights: str) -> Columns:
     strata, top = Strata(counts), counts.shape[-1] - 1
     weight = {"focal": strata.focal, "reference": strata.reference, "total": strata.sizes.sum(axis=0)}[weights]
     se = np.sqrt((weight**2 * strata.gap_variance).sum(axis=-1)) / weight.sum(axis=-1) / top
     tested = np.where(se > 0, 1.0, np.nan)
     p_dif = tested * strata.average(strata.gap, weight) / top
+    effect: Any = tested * sample.design_effect(strata.influence(weight, top * p_dif[:, None])) if sample else 1.0
+    se = se * np.sqrt(effect)
     reference, focal = tested * strata.average(strata.means, strata.focal) / top
     odds_ratio = reference * (1 - focal) / (focal * (1 - reference))
     return {
         "p_dif": p_dif,
         "se": tested * se,
-        "p": chdtrc(1, (p_dif / se) ** 2),
+        "p": p_value((p_dif / se) ** 2, 1, sample),
+        **({"design_effect": effect} if sample else {}),
         "alpha_std": odds_ratio,
         "delta_std": -DELTA_PER_LOGIT * np.log(odds_ratio),
         "large": np.abs(p_dif) > threshold,

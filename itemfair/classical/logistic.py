@@ -1,28 +1,25 @@
-"""The logistic regression test of DIF, fitted to count tables for many items at once."""
+"""The logistic regression test of DIF."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import chdtrc, xlogy
+from scipy.special import xlogy
 
+from itemfair.checks import check_choice
+from itemfair.classical.design_effects import Sample, p_value
 from itemfair.classical.procedure import Columns, Method, compare_groups
-from itemfair.classical.strata import DELTA_PER_LOGIT, ORDINAL_NEGLIGIBLE, Strata, pooled_sd
+from itemfair.classical.regression import Regression, regress
+from itemfair.classical.strata import DELTA_PER_LOGIT, ORDINAL_NEGLIGIBLE, Strata, item_sd
 from itemfair.data.responses import Responses
-from itemfair.errors import InputError
 
 # How many of the terms (group, score:group) the smaller and the larger model hold.
 _MODELS = {"uniform": (0, 1), "nonuniform": (1, 2), "both": (0, 2)}
-_MAX_STEPS = 60
-# The first step and the stopping rule are those of R's glm, which takes standard errors from its last iterate but one.
-# Any other path gives errors and Wald tests that differ from difR's in the fourth decimal place.
-_FIRST_STEP = (np.log(3) + 4 / 3) / 2
-_TOLERANCE = 1e-8
-_RIDGE = 1e-10
+# Under "either", the group term's share of the error rate. One test of both terms misses many plain shifts.
+_UNIFORM_SHARE = 0.8
 _UNBOUNDED_SE = 50
 
 
@@ -36,11 +33,13 @@ def logistic_dif(
     adjust: str = "BH",
     alpha: float = 0.05,
     min_delta: float = 1.0,
-    kind: Literal["uniform", "nonuniform", "both"] = "uniform",
+    kind: Literal["uniform", "nonuniform", "both", "either"] = "uniform",
     criterion: Literal["lrt", "wald"] = "lrt",
     booklet: str | None = None,
 ) -> pd.DataFrame:
     """Test whether the group predicts each item's score once the matching score is known.
+
+    This is the procedure of Swaminathan and Rogers (1990).
 
     The log odds of each category against the one below are ``intercept_k + score + group + score:group``, which for
     a binary item is ordinary logistic regression. Each booklet has its own intercepts and score slope.
@@ -49,8 +48,9 @@ def logistic_dif(
     ----------
     data, group, reference, purify, anchor, adjust, alpha, min_delta, booklet
         As in `mantel_haenszel`.
-    kind : {"uniform", "nonuniform", "both"}
-        Test the group term, the interaction, or the two together.
+    kind : {"uniform", "nonuniform", "both", "either"}
+        Test the group term, the interaction, or the two together. "either" tests each, with 80% and 20% of `alpha`,
+        and gives the row of the one that tells, named in `kind`.
     criterion : {"lrt", "wald"}
         The likelihood ratio test or Wald's.
 
@@ -58,67 +58,99 @@ def logistic_dif(
     -------
     pandas.DataFrame
         A row per item and focal group. `delta_r2` is the change in Nagelkerke's R², classed by `jodoin_gierl` (cuts
-        at 0.035 and 0.07) and `zumbo_thomas` (0.13 and 0.26). The larger model's coefficients are `b_intercept`,
-        `b_score`, `b_group` and `b_interaction`, each with a standard error (`se_group`, ...). The first two are
-        given only where the item has one of each. A negative uniform `b_group` means harder for the focal group.
+        at 0.035 and 0.07; A unless p < 0.05) and `zumbo_thomas` (0.13 and 0.26; A unless p <= 0.01). The larger model's
+        coefficients are `b_intercept`, `b_score`, `b_group` and `b_interaction`, each with a standard error
+        (`se_group`, ...). The first two are given only where the item has one of each, and under a survey design have
+        no standard error. A negative uniform `b_group` means harder for the focal group.
 
-    References
-    ----------
-    Swaminathan, H. and Rogers, H. J. (1990). Detecting differential item functioning using logistic regression
-    procedures.
+    Examples
+    --------
+    >>> import itemfair as fair
+    >>> table = fair.logistic_dif(fair.datasets.verbal_aggression(), group="gender", reference="F", purify=False)
+    >>> int(table["flagged"].sum())
+    4
     """
-    if kind not in _MODELS:
-        raise InputError(f"kind must be 'uniform', 'nonuniform' or 'both', not {kind!r}.")
-    if criterion not in ("lrt", "wald"):
-        raise InputError(f"criterion must be 'lrt' or 'wald', not {criterion!r}.")
+    check_choice("kind", kind, (*_MODELS, "either"))
+    check_choice("criterion", criterion, ("lrt", "wald"))
     test = partial(_logistic, kind=kind, criterion=criterion, alpha=alpha, min_delta=min_delta)
     return compare_groups(data, group, reference, Method(test, alpha, adjust, purify, anchor, booklet))
 
 
-@dataclass(frozen=True)
-class _Fit:
-    deviance: NDArray
-    own: NDArray  # (item, form, intercepts and slope)
-    shared: NDArray  # (item, group terms)
-    own_se: NDArray
-    covariance: NDArray  # of the group terms
-
-
 @np.errstate(divide="ignore", invalid="ignore")
-def _logistic(counts: NDArray, *, kind: str, criterion: str, alpha: float, min_delta: float) -> Columns:
+def _logistic(
+    counts: NDArray, sample: Sample | None, *, kind: str, criterion: str, alpha: float, min_delta: float
+) -> Columns:
+    test = partial(_nested, counts, sample, cache(partial(regress, counts)), criterion=criterion, min_delta=min_delta)
+    columns = _either(test("uniform"), test("nonuniform"), alpha) if kind == "either" else test(kind)
+    return columns | {"suspect": columns["p"] < alpha}
+
+
+def _either(uniform: Columns, nonuniform: Columns, alpha: float) -> Columns:
+    shift, slope = uniform["p"] / _UNIFORM_SHARE, nonuniform["p"] / (1 - _UNIFORM_SHARE)
+    # A trifling shift, however significant, must not hide a large difference in slope.
+    telling = [(p < alpha) & each["large"] for p, each in ((shift, uniform), (slope, nonuniform))]
+    crossing = np.where(telling[0] == telling[1], slope < shift, telling[1])
+    columns = {name: np.where(crossing, values, uniform.get(name, np.nan)) for name, values in nonuniform.items()}
+    p = np.minimum(np.where(crossing, slope, shift), 1)
+    return {"kind": np.where(crossing, "nonuniform", "uniform")} | columns | {"p": p}
+
+
+def _nested(
+    counts: NDArray,
+    sample: Sample | None,
+    fitted: Callable[[int], Regression],
+    kind: str,
+    *,
+    criterion: str,
+    min_delta: float,
+) -> Columns:
     fewer, more = _MODELS[kind]
-    small, large = _fit(counts, fewer), _fit(counts, more)
+    small, large = fitted(fewer), fitted(more)
+    terms = large.shared[:, fewer:]
     if criterion == "lrt":
         statistic = np.maximum(small.deviance - large.deviance, 0)
     else:
-        terms = large.shared[:, fewer:]
         statistic = np.einsum("ja,jab,jb->j", terms, np.linalg.pinv(large.covariance[:, fewer:, fewer:]), terms)
+    se = np.sqrt(np.diagonal(large.covariance, axis1=1, axis2=2))
+    bounded = (se < _UNBOUNDED_SE).all(axis=1)
     # With no overlap, a group term would measure only how far the score's straight line fails to extrapolate.
     overlap = counts.any(axis=-1).all(axis=2) & ((counts.sum(axis=2) > 0).sum(axis=-1) > 1)
     tested = np.where(overlap.sum(axis=(1, 2)) >= more, 1.0, np.nan)
+    shown = np.where(bounded, tested, np.nan)
+    statistic *= shown if criterion == "wald" else tested  # Wald's has no meaning when a coefficient is infinite
+    design = {}
+    if sample:
+        influence = large.influence(counts)
+        each = np.column_stack([sample.design_effect(influence[..., [k]]) for k in range(more)])
+        design["design_effect"] = tested * (sample.design_effect(influence, terms) if kind == "both" else each[:, -1])
+        statistic, se = statistic / design["design_effect"], se * np.sqrt(each)
+    p, delta_r2 = p_value(statistic, more - fewer, sample), tested * _nagelkerke(counts, small, large)
+    columns = {"statistic": statistic, "df": tested * (more - fewer), "p": p, **design, "delta_r2": delta_r2}
+    columns["jodoin_gierl"] = _size_class(delta_r2, (0.035, 0.07), p < 0.05)
+    columns["zumbo_thomas"] = _size_class(delta_r2, (0.13, 0.26), p <= 0.01)
+
+    single = shown if large.own.shape[1:] == (1, 2) else np.nan
+    for k, name in enumerate(("intercept", "score")):
+        own_se = large.own_se[:, 0, k] * (np.nan if sample else 1)
+        columns |= {f"b_{name}": single * large.own[:, 0, k], f"se_{name}": single * own_se}
+    for k, name in enumerate(("group", "interaction")[:more]):
+        columns |= {f"b_{name}": shown * large.shared[:, k], f"se_{name}": shown * se[:, k]}
+    note = np.where(bounded, "", "the group effect is unbounded: matched answers all differ one way")
+    size, direction = _effect(counts, large.shared)
+    return columns | {"large": size >= min_delta, "direction": direction, "note": note}
+
+
+def _nagelkerke(counts: NDArray, small: Regression, large: Regression) -> NDArray:
     by_form = counts.sum(axis=(2, 3))
     null = -2 * xlogy(by_form, by_form / by_form.sum(axis=-1, keepdims=True)).sum(axis=(1, 2))
     n = by_form.sum(axis=(1, 2))
     change = np.exp((small.deviance - null) / n) - np.exp((large.deviance - null) / n)
-    delta_r2 = tested * np.maximum(change, 0) / -np.expm1(-null / n)
-    p = chdtrc(more - fewer, tested * statistic)
-    columns = {"statistic": tested * statistic, "df": tested * (more - fewer), "p": p, "delta_r2": delta_r2}
-    for name, cuts in (("jodoin_gierl", (0.035, 0.07)), ("zumbo_thomas", (0.13, 0.26))):
-        columns[name] = pd.cut(delta_r2, (-np.inf, *cuts, np.inf), labels=list("ABC")).astype("str")
+    return np.maximum(change, 0) / -np.expm1(-null / n)
 
-    se = np.sqrt(np.diagonal(large.covariance, axis1=1, axis2=2))
-    bounded = (se < _UNBOUNDED_SE).all(axis=1)
-    shown = np.where(bounded, tested, np.nan)
-    single = shown if large.own.shape[1:] == (1, 2) else np.nan
-    for k, name in enumerate(("intercept", "score")):
-        columns |= {f"b_{name}": single * large.own[:, 0, k], f"se_{name}": single * large.own_se[:, 0, k]}
-    for k, name in enumerate(("group", "interaction")[:more]):
-        columns |= {f"b_{name}": shown * large.shared[:, k], f"se_{name}": shown * se[:, k]}
-    if criterion == "wald":  # which has no meaning when a coefficient is infinite
-        columns |= {name: columns[name] * shown for name in ("statistic", "p")}
-    note = np.where(bounded, "", "the group effect is unbounded: matched answers all differ one way")
-    size, direction = _effect(counts, large.shared)
-    return columns | {"large": size >= min_delta, "direction": direction, "suspect": columns["p"] < alpha, "note": note}
+
+def _size_class(delta_r2: NDArray, cuts: tuple[float, float], significant: NDArray) -> NDArray:
+    rank = np.where(np.isnan(delta_r2), 3, significant * np.searchsorted(cuts, delta_r2))
+    return np.array(["A", "B", "C", None])[rank]
 
 
 def _effect(counts: NDArray, shared: NDArray) -> tuple[NDArray, NDArray]:
@@ -131,74 +163,6 @@ def _effect(counts: NDArray, shared: NDArray) -> tuple[NDArray, NDArray]:
         size *= DELTA_PER_LOGIT
     else:  # a log odds ratio per point moves the mean score by that many variances
         strata = Strata(counts)
-        size *= strata.average(strata.spread, strata.focal) / pooled_sd(counts) / ORDINAL_NEGLIGIBLE
+        size *= strata.average(strata.spread, strata.focal) / item_sd(counts) / ORDINAL_NEGLIGIBLE
     lean = (people * np.sign(effect)).sum(axis=1)
     return size, np.where(np.abs(lean) >= 0.8, lean, 0.0)
-
-
-def _fit(counts: NDArray, n_shared: int) -> _Fit:
-    """Newton's method. Forms meet only in the group terms, so each form's own block is eliminated separately."""
-    n_items, n_forms, _, n_scores, n_categories = counts.shape
-    counts = counts.reshape(n_items, n_forms, 2 * n_scores, n_categories)
-    focal, score = np.divmod(np.arange(2.0 * n_scores), n_scores)
-    occupied = counts.any(axis=(0, 1, 3))
-    counts, focal, score = counts[:, :, occupied], focal[occupied], score[occupied]
-    predictors = np.column_stack([score, focal, focal * score])[:, : 1 + n_shared]
-    own = n_categories
-
-    estimate = np.zeros((n_items, n_forms, own + n_shared))
-    deviance, chances = _deviance(counts, predictors, estimate)
-    covariance, own_se = np.empty((n_items, n_shared, n_shared)), np.empty((n_items, n_forms, own))
-    active = np.arange(n_items)
-    for iteration in range(_MAX_STEPS):
-        gradient, information = _derivatives(counts[active], predictors, chances)
-        inverse = np.linalg.inv(information[..., :own, :own])
-        lean = inverse @ information[..., :own, own:]
-        left = (information[..., own:, own:] - information[..., own:, :own] @ lean).sum(axis=1)
-        covariance[active] = shared_covariance = np.linalg.inv(left + _RIDGE * np.eye(n_shared))
-        own_variance = np.diagonal(inverse + lean @ shared_covariance[:, None] @ lean.mT, axis1=2, axis2=3)
-        own_se[active] = np.sqrt(own_variance)
-        shared_step = np.matvec(shared_covariance, (gradient[..., own:] - np.vecmat(gradient[..., :own], lean)).sum(1))
-        shared_step = np.broadcast_to(shared_step[:, None], (len(active), n_forms, n_shared))
-        own_step = np.matvec(inverse, gradient[..., :own]) - np.matvec(lean, shared_step)
-        step = np.concatenate([own_step, shared_step], axis=-1) * (1 if iteration else _FIRST_STEP)
-        for _ in range(40):
-            reached, chances = _deviance(counts[active], predictors, estimate[active] + step)
-            if not (worse := reached > deviance[active] + 1e-9).any():
-                break
-            step[worse] /= 2
-        moving = deviance[active] - reached > _TOLERANCE * (reached + 0.1)
-        estimate[active] += step
-        deviance[active] = reached
-        active, chances = active[moving], chances[moving]
-        if not len(active):
-            break
-    return _Fit(deviance, estimate[..., :own], estimate[:, 0, own:], own_se, covariance)
-
-
-def _deviance(counts: NDArray, predictors: NDArray, estimate: NDArray) -> tuple[NDArray, NDArray]:
-    n_categories = counts.shape[-1]
-    intercepts = np.pad(estimate[..., : n_categories - 1], ((0, 0), (0, 0), (1, 0)))
-    logs = intercepts[:, :, None] + (estimate[..., n_categories - 1 :] @ predictors.T)[..., None] * np.arange(
-        n_categories
-    )
-    logs -= logs.max(axis=-1, keepdims=True)
-    logs -= np.log(np.exp(logs).sum(axis=-1, keepdims=True))
-    return -2 * (counts * logs).sum(axis=(1, 2, 3)), np.exp(logs)
-
-
-def _derivatives(counts: NDArray, predictors: NDArray, chances: NDArray) -> tuple[NDArray, NDArray]:
-    """Gradient and information for each item and form: the intercepts first, then the predictors."""
-    points = np.arange(counts.shape[-1])
-    expected = counts.sum(axis=-1, keepdims=True) * chances
-    residual = counts - expected
-    gradient = np.concatenate([residual.sum(axis=2)[..., 1:], residual @ points @ predictors], axis=-1)
-    distance = points - (chances @ points)[..., None]
-    intercepts = expected.sum(axis=2)[..., None] * np.eye(len(points)) - expected.mT @ chances
-    mixed = (expected * distance).mT[..., 1:, :] @ predictors
-    slopes = (predictors.T * (expected * distance**2).sum(axis=-1)[..., None, :]) @ predictors
-    information = np.block([[intercepts[..., 1:, 1:], mixed], [mixed.mT, slopes]])
-    # The ridge keeps a form with one answer, or an unused category, from making the matrix singular.
-    diagonal = np.einsum("...ii->...i", information)
-    diagonal += _RIDGE * (1 + diagonal / 100)
-    return gradient, information

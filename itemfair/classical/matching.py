@@ -6,13 +6,16 @@ for the difficulty of the items they happened to answer.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from itemfair.classical.design_effects import Sample
 from itemfair.data.responses import MISSING
+from itemfair.data.survey import SurveyDesign
 
 _MIN_FORM = 50
 _MAX_FORMS = 100
@@ -23,9 +26,22 @@ _GRID = np.linspace(-7, 7, 29, dtype=np.float32)
 
 
 class Matching:
-    """One focal group and the reference group, on the items that both saw."""
+    """One focal group and the reference group, on the items that both saw.
 
-    def __init__(self, scores: NDArray, is_focal: NDArray, n_categories: NDArray, booklets: NDArray | None) -> None:
+    Items that are `turned` run against the others. They count in the matching score the other way round.
+    """
+
+    def __init__(
+        self,
+        scores: NDArray,
+        is_focal: NDArray,
+        n_categories: NDArray,
+        turned: NDArray,
+        booklets: NDArray | None,
+        design: SurveyDesign | None,
+    ) -> None:
+        self.turned, self.design = turned, design
+        scores = turn(scores, n_categories, turned)
         answered = scores != MISSING
         self.form, self.pooled = _forms(answered, is_focal, booklets)
         self.n_forms = int(self.form.max()) + 1
@@ -33,8 +49,8 @@ class Matching:
         self.is_focal, self.top = is_focal, n_categories - 1
         self.equating = _Equating(scores, self.top, self.pooled, self.form) if len(self.pooled) else None
 
-    def tables(self, anchors: NDArray) -> Iterator[tuple[list[int], NDArray]]:
-        """Batches of items with their counts (item, form, group, matching score, category).
+    def tables(self, anchors: NDArray) -> Iterator[tuple[list[int], NDArray, Sample | None]]:
+        """Batches of items with their weighted counts (item, form, group, matching score, category).
 
         The matching score is the total on the anchors and the studied item. Group 0 is the reference.
         """
@@ -44,24 +60,45 @@ class Matching:
         equated = None if self.equating is None else self.equating.on(anchors, total[self.pooled])
         n_scores = int(max(total.max(), 0 if equated is None else equated.length.max()) + self.top.max()) + 1
         cell = (self.form * 2 + self.is_focal) * n_scores
-        batches: dict[tuple[int, ...], dict[int, NDArray]] = {}
+        weights = None if self.design is None else self.design.weights
+        batches: dict[tuple[int, ...], dict[int, tuple[NDArray, NDArray | None]]] = {}
         for j, column in enumerate(self.columns):
             score = total.copy() if anchors[j] else total + np.maximum(column, 0)
             if equated is not None:
                 score[self.pooled] = equated.anchor_score if anchors[j] else equated.score(j, score[self.pooled])
+            if self.turned[j]:
+                column = np.where(column == MISSING, MISSING, self.top[j] - column)
             slots = int(self.top[j]) + 2  # the first takes the missing answers
-            counts = np.bincount((cell + score) * slots + column + 1, minlength=self.n_forms * 2 * n_scores * slots)
-            counts = counts.reshape(self.n_forms, 2, n_scores, slots)[..., 1:]
-            counts = counts[counts.any(axis=(1, 2, 3))]
+            slot = (cell + score) * slots + column + 1
+            counts = np.bincount(slot, weights, self.n_forms * 2 * n_scores * slots)
+            counts = counts.reshape(self.n_forms, 2, n_scores, slots)
+            forms = counts[..., 1:].any(axis=(1, 2, 3))
+            cells = None if weights is None else _positions(counts.shape, forms)[slot]
+            counts = counts[forms, ..., 1:]
             batch = batches.setdefault(counts.shape, {})
-            batch[j] = counts
-            if len(batch) * counts.size >= _BATCH_CELLS:
-                yield _stacked(batches.pop(counts.shape))
-        yield from map(_stacked, batches.values())
+            batch[j] = counts, cells
+            if len(batch) * (counts.size + np.size(cells)) >= _BATCH_CELLS:
+                yield self._stacked(batches.pop(counts.shape))
+        yield from map(self._stacked, batches.values())
+
+    def _stacked(self, batch: dict[int, tuple[NDArray, Any]]) -> tuple[list[int], NDArray, Sample | None]:
+        tables, cells = zip(*batch.values(), strict=True)
+        counts = np.stack(tables, dtype=float)
+        return list(batch), counts, None if self.design is None else Sample(self.design, counts, np.stack(cells))
 
 
-def _stacked(batch: dict[int, NDArray]) -> tuple[list[int], NDArray]:
-    return list(batch), np.stack(list(batch.values()), dtype=float)
+def turn(scores: NDArray, n_categories: NDArray, turned: NDArray) -> NDArray:
+    """The scores, with those of the `turned` items running from highest to lowest."""
+    if not turned.any():
+        return scores
+    return np.where(turned & (scores != MISSING), (n_categories - 1).astype(np.int8) - scores, scores)
+
+
+def _positions(shape: tuple[int, ...], forms: NDArray) -> NDArray:
+    """Where each slot goes once missing answers and the forms without the item are dropped, and -1 for those."""
+    kept = np.zeros(shape, dtype=bool)
+    kept[forms, ..., 1:] = True
+    return np.where(kept.ravel(), kept.cumsum() - 1, -1)
 
 
 def _forms(answered: NDArray, is_focal: NDArray, booklets: NDArray | None) -> tuple[NDArray, NDArray]:

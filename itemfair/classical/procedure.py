@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from itemfair.classical.design_effects import Sample
 from itemfair.classical.matching import Matching
 from itemfair.classical.strata import Strata
+from itemfair.data.direction import directions
 from itemfair.data.groups import MIN_LINK, Grouped, favours, split_groups
 from itemfair.data.names import choose, count, find, text_codes
 from itemfair.data.responses import Responses
@@ -18,6 +20,8 @@ from itemfair.multiplicity import p_adjust
 
 MAX_ROUNDS = 10
 MAX_BOOKLETS = 1000
+_NO_OVERLAP = "no matching score has both groups and a range of answers"
+_TURNED = "it runs against most items, and was turned round in the matching score"
 
 Columns = dict[str, NDArray]
 
@@ -26,12 +30,12 @@ Columns = dict[str, NDArray]
 class Method:
     """A test of DIF.
 
-    `test` maps counts (item, form, group, matching score, category) to columns, among them `p` (NaN for no test),
-    `large`, `direction` (positive favours the focal group, 0 means that it changes with ability), `suspect` (left
-    out of the matching score by purification) and `note`.
+    `test` maps counts (item, form, group, matching score, category), and their sample under a design, to columns,
+    among them `p` (NaN for no test), `large`, `direction` (positive favours the focal group, 0 means that it changes
+    with ability), `suspect` (left out of the matching score by purification) and `note`.
     """
 
-    test: Callable[[NDArray], Columns]
+    test: Callable[[NDArray, Sample | None], Columns]
     alpha: float
     adjust: str
     purify: bool
@@ -48,31 +52,36 @@ def compare_groups(data: Responses, group: str | Sequence[str], reference: Any, 
         raise InputError("Name the column that holds the groups, with group=.")
     anchors = None if method.anchor is None else choose(method.anchor, grouped.all_items, "item")
     booklets = None if method.booklet is None else _booklets(grouped.data, method.booklet)
-    tables = [_one_focal(grouped, g, anchors, booklets, method) for g in range(1, len(grouped.labels))]
+    turned = directions(grouped.data.scores) < 0
+    tables = [_one_focal(grouped, g, turned, anchors, booklets, method) for g in range(1, len(grouped.labels))]
     table = pd.concat([table for table, _ in tables], ignore_index=True)
     table.attrs["matched_on"] = {focal: items for focal, (_, items) in zip(grouped.focal, tables, strict=True)}
     return table
 
 
 def _one_focal(
-    grouped: Grouped, g: int, anchors: list[str] | None, booklets: NDArray | None, method: Method
+    grouped: Grouped, g: int, turned: NDArray, anchors: list[str] | None, booklets: NDArray | None, method: Method
 ) -> tuple[pd.DataFrame, list[str]]:
     focal, seen = grouped.labels[g], grouped.testable[g - 1]
     items = np.array(grouped.data.items, dtype=object)[seen]
-    people = np.isin(grouped.codes, (0, g))
+    people, turned = np.isin(grouped.codes, (0, g)), turned[seen]
     matching = Matching(
         grouped.data.scores[people].compress(seen, axis=1),
         grouped.codes[people] == g,
         grouped.data.n_categories[seen],
+        turned,
         None if booklets is None else booklets[people],
+        grouped.data.design and grouped.data.design.of_groups(0, g),
     )
 
-    def run(matched: NDArray) -> pd.DataFrame:
-        batches = [
-            pd.DataFrame(method.test(counts) | {"shift": Strata(counts).shift()}, index=batch)
-            for batch, counts in matching.tables(matched)
-        ]
-        return pd.concat(batches).sort_index()
+    def run(matched: NDArray) -> Columns:
+        order, batches = [], []
+        for batch, counts, sample in matching.tables(matched):
+            shift = Strata(counts).shift() * np.where(turned[batch], -1, 1)
+            batches.append(method.test(counts, sample) | {"shift": shift})
+            order += batch
+        rows = np.argsort(order)
+        return {name: np.concatenate([each[name] for each in batches])[rows] for name in batches[0]}
 
     matched = np.ones(len(items), dtype=bool) if anchors is None else np.isin(items, anchors)
     if not matched.any() or (anchors is not None and matched.all()):
@@ -80,12 +89,13 @@ def _one_focal(
             f"anchor names {count(int(matched.sum()), 'item')} of the {len(items)} that {grouped.reference} and "
             f"{focal} both answered. Name some that are known to be fair, and leave out those to be tested."
         )
-    table, caveat = run(matched), ""
+    columns, caveat = run(matched), ""
     if method.purify and anchors is None:
-        table, matched, caveat = purified(run, table)
-    reasons = table["note"].where(table["p"].notna(), "no matching score has both groups and a range of answers")
-    table["note"] = ["; ".join(filter(None, (reason, caveat))) for reason in reasons]
-    table.index = pd.Index(items, name="item")
+        columns, matched, caveat = purified(run, columns)
+    reasons = np.where(np.isnan(columns["p"]), _NO_OVERLAP, columns["note"])
+    remarks = zip(reasons, np.where(turned, _TURNED, ""), strict=True)
+    columns["note"] = np.array(["; ".join(filter(None, (*each, caveat))) for each in remarks])
+    table = pd.DataFrame(columns, pd.Index(items, name="item"))
     notes = table["note"].to_dict()
     if anchors is not None:
         table = table[~matched]
@@ -95,14 +105,14 @@ def _one_focal(
     return _finish(table.assign(note=pd.Series(notes)), grouped.reference, focal, method), list(items[matched])
 
 
-def purified(run: Callable[[NDArray], pd.DataFrame], table: pd.DataFrame) -> tuple[pd.DataFrame, NDArray, str]:
+def purified(run: Callable[[NDArray], Columns], table: Columns) -> tuple[Columns, NDArray, str]:
     """Retest with suspect items out of the matching score until the set settles. Also returns the set and a caveat."""
-    history = [np.ones(len(table), dtype=bool)]
+    history = [np.ones(len(table["p"]), dtype=bool)]
     while True:
-        clean, caveat = ~table["suspect"].to_numpy(), ""
-        if clean.sum() < max(MIN_LINK, table["p"].count() / 2 + table["p"].isna().sum()) and not clean.all():
+        clean, caveat = ~table["suspect"], ""
+        if clean.sum() < max(MIN_LINK, (len(clean) + np.isnan(table["p"]).sum()) / 2) and not clean.all():
             # In a large sample a biased total makes every item suspect, the fair ones included.
-            clean = _most_alike(table["shift"].to_numpy())
+            clean = _most_alike(table["shift"])
             caveat = "purification ran out of anchors; matched on the half of the items that are most alike"
         repeats = [step for step, earlier in enumerate(history) if (earlier == clean).all()]
         if repeats == [len(history) - 1]:

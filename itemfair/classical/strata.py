@@ -14,10 +14,10 @@ class Strata:
     def __init__(self, counts: NDArray) -> None:
         self.cells = counts.swapaxes(0, 2).swapaxes(1, 2).reshape(2, len(counts), -1, counts.shape[-1])
         self.cells = self.cells * (self.cells.sum(axis=-1) > 0).all(axis=0)[..., None]
-        self.points = np.arange(counts.shape[-1])
+        self.shape, self.points = counts.shape, np.arange(counts.shape[-1])
         self.sizes = self.reference, self.focal = self.cells.sum(axis=-1)
-        self.n = np.maximum(self.reference + self.focal, 1)
-        self.means = self.cells @ self.points / np.maximum(self.sizes, 1)
+        self.n = np.where(self.focal > 0, self.reference + self.focal, 1)
+        self.means = self.cells @ self.points / np.where(self.sizes > 0, self.sizes, 1)
         self.gap = self.means[1] - self.means[0]
         both = self.cells.sum(axis=0)
         self.spread = (both @ self.points**2 - (both @ self.points) ** 2 / self.n) / np.maximum(self.n - 1, 1)
@@ -31,13 +31,24 @@ class Strata:
         """A first-order estimate of each item's log odds ratio per score point, in favour of the focal group."""
         return self.excess / np.where(self.variance > 0, self.variance, np.nan)
 
+    def influence(self, contrast: NDArray, gap: NDArray) -> NDArray:
+        """What a person in each cell of the counts adds to ``sum(contrast * self.gap)``, about a fitted `gap`.
+
+        Both are (item, stratum). The result has a last axis of one term.
+        """
+        side = np.stack([-self.focal, self.reference]) / self.n
+        fitted = (self.sizes * self.means).sum(axis=0) / self.n + side * gap
+        leverage = side * contrast / np.where(self.precision > 0, self.precision, np.inf)
+        values = leverage[..., None] * (self.points - fitted[..., None])
+        return np.moveaxis(values.reshape(2, *self.shape[:2], *self.shape[3:], 1), 0, 2)
+
     @staticmethod
     def average(values: NDArray, weights: NDArray) -> NDArray:
         return (values * weights).sum(axis=-1) / weights.sum(axis=-1)
 
 
-def pooled_sd(counts: NDArray) -> NDArray:
-    """Each item's SD within the groups, whatever the matching score."""
-    by_group, points = counts.sum(axis=(1, 3)), np.arange(counts.shape[-1])
-    sizes = by_group.sum(axis=-1)
-    return np.sqrt((by_group @ points**2 - (by_group @ points) ** 2 / sizes).sum(axis=1) / (sizes.sum(axis=1) - 2))
+def item_sd(counts: NDArray) -> NDArray:
+    """Each item's SD in the two groups taken together, whatever the matching score."""
+    people, points = counts.sum(axis=(1, 2, 3)), np.arange(counts.shape[-1])
+    n = people.sum(axis=-1)
+    return np.sqrt((people @ points**2 - (people @ points) ** 2 / n) / (n - 1))

@@ -68,6 +68,21 @@ class SurveyDesign:
                 )
         return design
 
+    @cached_property
+    def balanced(self) -> SurveyDesign:
+        """The same design with a mean weight of 1 in each group, so that a small country's sample counts in full."""
+        if self.groups is None:
+            return self
+        totals, sizes = np.bincount(self.groups, self.weights), np.bincount(self.groups)
+        return replace(self, weights=self.weights * sizes[self.groups] / totals[self.groups])
+
+    def of_groups(self, *groups: int) -> SurveyDesign:
+        """The balanced design of these groups alone, which are numbered from 0 in the order given."""
+        assert self.groups is not None
+        people = np.isin(self.groups, groups)
+        codes = (self.groups[people, None] == groups).argmax(axis=1)
+        return replace(self.select(people), groups=codes).balanced
+
     @property
     def is_weighted(self) -> bool:
         """Whether the weights differ."""

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import itemfair as fair
@@ -56,8 +57,10 @@ def test_logistic(case):
     assert_close(table["delta_r2"], expected["delta_r2"])
     assert_close(table.filter(regex="^b_"), expected["coef"])
     assert_close(table.filter(regex="^se_"), expected["coef_se"])
-    for scale in ("jodoin_gierl", "zumbo_thomas"):
-        assert list(table[scale].fillna("")) == [each or "" for each in expected[f"class_{scale}"]]
+    # difR classes by size alone.
+    for scale, level in (("jodoin_gierl", 0.05), ("zumbo_thomas", 0.01)):
+        classes = pd.Series(expected[f"class_{scale}"]).mask(table["p"] > level, "A")
+        assert list(table[scale].fillna("")) == list(classes.fillna(""))
 
 
 @cases("std")

@@ -25,8 +25,38 @@ def test_ets_classes_need_significance_as_well_as_size():
     delta, se, p = np.array(
         [[0.9, 0.1, 0], [-2, 1.5, 0.2], [1.2, 0.01, 0], [-1.6, 0.4, 0], [-1.6, 0.3, 0], [3, 1, 0]]
     ).T
-    assert list(ets_class(delta, se, p)) == ["A", "A", "B+", "B-", "C-", "C+"]
+    assert list(ets_class(delta, 1.645 * se, p)) == ["A", "A", "B+", "B-", "C-", "C+"]
     assert list(ordinal_class(np.array([0.1, -0.2, 0.3, 0.3]), np.array([0, 0, 0, 0.1]))) == ["AA", "BB-", "CC+", "AA"]
+
+
+def test_an_infinite_odds_ratio_is_class_c():
+    data = fair.simulate_dif(600, 10, seed=1)
+    scores = data.scores.copy()
+    scores[is_focal(data), 0] = 0
+    row = fair.mantel_haenszel(replace(data, scores=scores), **GROUPS).iloc[0]
+    assert (row["delta_mh"], row["ets_class"], row["flagged"]) == (-np.inf, "C-", True)
+
+
+@each_test
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_reversed_items_change_no_p_value(test, missing):
+    data = fair.simulate_dif(
+        2000, 10, n_categories=[2, 4] * 5, dif={0: 0.6, 9: 1.0}, impact=-0.8, missing=missing, seed=1
+    )
+    scores = data.scores.copy()
+    scores[:, 6:] = np.where(scores < 0, -1, data.n_categories - 1 - scores)[:, 6:]
+    plain, reversed_ = test(data, **GROUPS), test(replace(data, scores=scores), **GROUPS)
+    np.testing.assert_allclose(reversed_["p"], plain["p"], atol=1e-4)
+    assert list(reversed_["note"].str.contains("runs against most items")) == [False] * 6 + [True] * 4
+    assert (plain["favours"][9], reversed_["favours"][9]) == ("reference", "focal")
+
+
+def test_an_item_keyed_wrongly_in_one_group_is_found_and_spoils_no_other():
+    data = fair.simulate_dif(4000, 12, easiness=0, dif={1: 0.4}, seed=2)
+    scores = data.scores.copy()
+    scores[is_focal(data), 0] ^= 1
+    table = fair.logistic_dif(replace(data, scores=scores), **GROUPS, kind="either")
+    assert table.loc[table["flagged"], "kind"].to_dict() == {0: "nonuniform", 1: "uniform"}
 
 
 def booklet_frame():
@@ -46,6 +76,7 @@ def test_mantels_test_within_booklets_matches_a_plain_loop():
             gap, people = gap + len(focal) * (focal.mean() - reference.mean()), people + len(focal)
     row = fair.mantel_haenszel(data, **GROUPS, purify=False).iloc[2]
     assert (row["statistic"], row["smd"]) == pytest.approx((excess**2 / variance, gap / people))
+    assert row["smd_sd"] == pytest.approx(row["smd"] / frame["x"].std())
     assert (row["ets_class"], row["favours"]) == ("BB-", "reference")
 
 
@@ -170,7 +201,7 @@ def test_the_threshold_sets_what_is_large():
 def test_purification_always_ends_and_says_how(suspects, matched, caveat):
     def run(anchors):
         suspect = np.isin(range(30), suspects(np.flatnonzero(~anchors)))
-        return pd.DataFrame({"suspect": suspect, "p": 0.5, "shift": np.arange(30.0) ** 2})
+        return {"suspect": suspect, "p": np.full(30, 0.5), "shift": np.arange(30.0) ** 2}
 
     _, anchors, said = purified(run, run(np.ones(30, dtype=bool)))
     assert anchors.sum() == matched
