@@ -91,6 +91,7 @@ def split_groups(
     *,
     formulas: Sequence[str | None] = (),
     count_once: bool = True,
+    describing: bool = False,
 ) -> Grouped:
     """Split people into groups, leaving out by name the people and items that cannot be compared.
 
@@ -105,6 +106,9 @@ def split_groups(
         Formulas in the covariates. People who lack a value that one of them reads are left out.
     count_once : bool
         Leave out items that are copies of others, or are derived from them.
+    describing : bool
+        For descriptive statistics: keep the items that cannot be compared, and take the largest group as the
+        reference if none is named.
     """
     if not isinstance(data, Responses):
         raise InputError(
@@ -125,9 +129,13 @@ def split_groups(
         left_out.append(_people(data, without, f"no value for {column}"))
         codes[without] = -1
     left_out.append(_people(data, (codes >= 0) & ~answered, "no answers"))
+    if describing and reference is None and (codes >= 0).any():
+        reference = found[np.bincount(codes[codes >= 0]).argmax()]
     codes, labels = _reference_first(np.where(answered, codes, -1), found, columns, reference)
 
     seen, reasons = _item_faults(data, codes, labels)
+    if describing:
+        reasons[:] = ""
     if count_once:
         for item, sources in repeats(data.scores, data.items, among=reasons == "").items():
             reasons[data.items.index(item)] = f"its score follows from {listing(sources)}, which would count twice"
@@ -136,7 +144,8 @@ def split_groups(
     left_out += [Exclusion("item", reason, tuple(names[reasons == reason])) for reason in dict.fromkeys(reasons[~kept])]
     if not kept.any():
         raise InputError(f"No item can be analysed. {' '.join(str(each) for each in left_out if each.names)}")
-    _check_links(seen[:, kept], labels)
+    if not describing:
+        _check_links(seen[:, kept], labels)
 
     usable = data if kept.all() else data.select(items=kept)
     stays = codes >= 0

@@ -128,6 +128,7 @@ class Card:
     id: str
     plot: Plot | None
     lines: Sequence[str]
+    table: Table | None = None
 
 
 type Block = str | Text | Bullets | Facts | Table | Plot | Card
