@@ -57,6 +57,8 @@ class InputOptions:
         The column of sampling strata.
     replicates
         Replicate weights, such as 'W_FSTR*', or a jackknife's zone and half, such as JKZONE JKREP.
+    header
+        The names of the columns, for a file that has none.
     sheet
         The sheet of a workbook, by name or by number from 1.
     encoding
@@ -79,12 +81,13 @@ class InputOptions:
     cluster: _Several = None
     strata: _Several = None
     replicates: _Several = None
+    header: _Several = None
     sheet: str | None = None
     encoding: str | None = None
 
     def arguments(self) -> dict[str, Any]:
         """The keyword arguments of `read_responses`."""
-        several = ("missing", "wrong", "reverse", "cluster", "strata", "replicates")
+        several = ("missing", "wrong", "reverse", "cluster", "strata", "replicates", "header")
         lists = {name: split_commas(getattr(self, name)) for name in several}
         ranges = dict(map(_range, self.score_range or ())) or None
         tables = {"score_range": ranges, "scores": dict(map(_score, self.scores or ())) or None}

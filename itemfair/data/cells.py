@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from itemfair.data.names import NO_VALUE, count, fold, label, listing
+from itemfair.data.names import NO_VALUE, check_calculated, count, fold, label, listing
 from itemfair.errors import InputError
 
 # The cell of an item that a person was never given, which no rule for blanks may score.
@@ -69,6 +69,7 @@ class ItemCells:
         for each, size in zip(self.read, self.sizes, strict=True):
             if size and each != "" and each not in codes:
                 self.answers[each] += int(size)
+        check_calculated(name, self.answers)
 
     def coded(self, codes: Mapping[Token, int]) -> NDArray:
         """Each person's code, and -1 for a value that has none."""

@@ -14,7 +14,18 @@ from formulaic import Formula, model_matrix
 from formulaic.errors import FormulaicError
 from numpy.typing import NDArray
 
-from itemfair.data.names import common_spellings, count, find, fold, label, listing, natural, text_codes
+from itemfair.data.names import (
+    NO_VALUE,
+    check_calculated,
+    common_spellings,
+    count,
+    find,
+    fold,
+    label,
+    listing,
+    natural,
+    text_codes,
+)
 from itemfair.errors import InputError
 
 MAX_TERMS = 200
@@ -158,10 +169,20 @@ def _learn(frame: pd.DataFrame, name: str, transform: str | None) -> _Factor:
 
 def _check_not_numbers(column: str, labels: list[str]) -> None:
     """One slip in a column of numbers must not turn it into dozens of levels."""
-    words = [text for text in labels if not re.fullmatch(r"[+-]?[\d.,]+", text)]
-    if len(labels) > 5 and len(words) <= len(labels) / 5:
-        found = f"numbers, but also {listing(words)}" if words else f"numbers stored as text, such as {labels[0]!r}"
-        raise InputError(f"Column {column!r} holds {found}. Make each cell a plain number, or write C({column}).")
+    check_calculated(column, labels)
+    words = [text for text in labels if not re.fullmatch(r"[+-]?[\d.,' ]+ ?%?", text)]
+    marked = [text for text in labels if text not in words and not text.isdecimal()]
+    only_numbers = len(labels) - len(words) > 1 and all(fold(text) in NO_VALUE for text in words)
+    if (only_numbers and (marked or words)) or (len(labels) > 5 and len(words) <= len(labels) / 5):
+        found = (
+            f"numbers, but also {listing(words)}"
+            if words
+            else f"numbers stored as text, such as {(marked or labels)[0]!r}"
+        )
+        raise InputError(
+            f"Column {column!r} holds {found}. Make each cell a plain number, with no thousands separator or unit, or "
+            f"write C({column}) to treat the values as levels."
+        )
 
 
 def _column(frame: pd.DataFrame, name: str) -> pd.Series:

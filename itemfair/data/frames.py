@@ -40,7 +40,7 @@ def wide(frame: pd.DataFrame, items: str | Sequence[str] | None, person: str | N
         frame = frame.set_axis(ids.take(codes[codes >= 0]).rename(person))
     elif not any(frame.index.names) and not frame.index.is_unique:
         frame = frame.reset_index(drop=True)  # stacked frames, whose row numbers are no ids
-    if not frame.index.is_unique:
+    if not (frame.index.is_unique if person is None else len(ids) == len(frame)):
         twice = frame.index[frame.index.duplicated()].unique()
         raise InputError(
             f"Column {frame.index.name!r} has duplicate ids: {listing(map(label, twice[:10]), len(twice))}. Keep one "
@@ -166,9 +166,14 @@ def _pick_items(items: str | Sequence[str], columns: list[str]) -> list[str]:
     return names
 
 
+def numbered_families(columns: Iterable[str]) -> dict[str, int]:
+    """The size of each family of three or more columns such as Q1, Q2 and Q3."""
+    return {family: n for family, n in Counter(map(stem, columns)).items() if family is not None and n >= 3}
+
+
 def _infer_items(frame: pd.DataFrame, columns: list[str]) -> tuple[list[str], list[Exclusion]]:
     """The one family of numbered columns. Values alone cannot tell a 0/1 item from a 0/1 group."""
-    families = [family for family, n in Counter(map(stem, columns)).items() if family is not None and n >= 3]
+    families = list(numbered_families(columns))
     if len(families) != 1:
         raise InputError(
             "Say which columns are the items, with items= (--items): names, a glob such as 'Q*', or a range such as "

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from itemfair.data.cells import Token, token
 from itemfair.data.limits import MAX_GROUPS
-from itemfair.data.names import NO_VALUE, common_spellings, fold, label, listing, loose, natural
+from itemfair.data.names import NO_VALUE, check_calculated, common_spellings, fold, label, listing, loose, natural
 from itemfair.errors import InputError
 
 JOIN = " / "
@@ -71,6 +71,7 @@ def _levels(
 def _no_values(name: str, labels: list[str], missing_codes: Collection[Token], keep: Collection[str]) -> set[str]:
     """The labels that say "no value": the usual spellings, and the answers' missing codes where they fit no label."""
     read = {each: token(each) for each in labels if fold(each) not in keep}
+    check_calculated(name, (value for value in read.values() if value not in missing_codes))
     absent = {each for each, value in read.items() if value in NO_VALUE}
     others = [each for each in labels if each not in absent]
     if "NA" in absent and "na" not in missing_codes and all(re.fullmatch("[A-Z]{2}", each) for each in others):

@@ -6,6 +6,7 @@ MAX_PEOPLE = 5_000_000
 MAX_ITEMS = 2_000
 MAX_CELLS = 500_000_000  # people x items, answered or not
 MAX_LONG_ROWS = 50_000_000
+MAX_BYTES = 4_000_000_000  # of text, or of any file once it is unzipped
 MAX_COLUMNS = 10_000
 MAX_CATEGORIES = 20
 MAX_GROUPS = 100
@@ -24,6 +25,15 @@ def check_size(n_people: int, n_items: int) -> None:
         raise InputError(
             f"{n_people:,} people by {n_items:,} items is past the limit of {MAX_CELLS:,} cells. "
             "Analyse a random sample of people, or each test form separately."
+        )
+
+
+def check_bytes(size: int) -> None:
+    """Refuse a file that is too large to hold in memory."""
+    if size > MAX_BYTES:
+        raise InputError(
+            f"The file holds more than {MAX_BYTES / 1e9:g} GB, which is the limit. Remove the columns that are not "
+            "needed, or save it as Parquet."
         )
 
 

@@ -15,6 +15,8 @@ from itemfair.errors import InputError
 
 # How R, SAS, Stata, databases and spreadsheets write a number that is absent.
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "."})
+UNCALCULATED = "#UNCALCULATED!"  # stands for a formula that has no stored result
+_SPREADSHEET_ERROR = re.compile(r"#[^\W\d][\w/]+[!?]")
 # Full-width letters and digits, as Chinese and Japanese keyboards type them, a curly apostrophe, and unseen marks.
 _PLAIN: dict[int, int | None] = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2019: ord("'")}
 _PLAIN |= dict.fromkeys((0x00AD, 0x200B, 0x200E, 0x200F, 0xFEFF))
@@ -39,6 +41,20 @@ def fold(value: object) -> str:
 def loose(value: object) -> str:
     """`fold`, and without regard to punctuation at the end: "Female." is "female"."""
     return fold(value).rstrip(" .,;:\N{IDEOGRAPHIC FULL STOP}") or fold(value)
+
+
+def check_calculated(column: str, values: Iterable[object]) -> None:
+    """Refuse a spreadsheet's errors, such as #REF!, which stand where a value was lost."""
+    for error in (value.upper() for value in values if isinstance(value, str) and _SPREADSHEET_ERROR.fullmatch(value)):
+        if error == UNCALCULATED:
+            raise InputError(
+                f"Column {column!r} holds formulas with no stored result. Open the workbook in Excel or LibreOffice "
+                "and save it again, which works them out."
+            )
+        raise InputError(
+            f"Column {column!r} holds the spreadsheet error {error}. Correct those cells or, if they mean no value, "
+            f"pass missing=[{error!r}] (--missing '{error}')."
+        )
 
 
 def natural(text: str) -> list[int | str]:
@@ -122,7 +138,14 @@ def text_codes(column: pd.Series) -> tuple[NDArray, pd.Index]:
     if values.dtype == object:
         values = pd.Index([label(value) for value in values], dtype="str")
     if pd.api.types.is_string_dtype(values.dtype):
-        stripped = values.str.strip()
-        merged, values = pd.factorize(stripped.where(stripped != ""))
-        codes = np.append(merged, -1)[codes]
+        return stripped(codes, values)
     return codes, values
+
+
+def stripped(codes: NDArray, values: pd.Index) -> tuple[NDArray, pd.Index]:
+    """Codes and distinct texts without stray spaces, and with -1 for empty text."""
+    bare = values.str.strip()
+    if bare.equals(values) and not (bare == "").any():
+        return codes, values
+    merged, values = pd.factorize(bare.where(bare != ""))
+    return np.append(merged, -1).astype(codes.dtype).take(codes), values

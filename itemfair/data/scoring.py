@@ -54,7 +54,8 @@ def score(columns: Iterable[tuple[str, Any]], covariates: pd.DataFrame, rules: R
     keyed = [item for item in items if item.name in keys]
     check_options(keyed, keys, codes)
     points = {item.name: {a: float(a in keys[item.name]) for a in item.answers} for item in keyed}
-    points |= _mapped([item for item in items if item.name not in keys], rules.scores, names)
+    mapped = _mapped([item for item in items if item.name not in keys], rules.scores, names)
+    points |= mapped
     bare = [item for item in items if item.name not in points]
     points |= {item.name: _as_written(item) for item in bare}
     scales = Scales([_tally(item, points[item.name]) for item in items if item.name not in keys])
@@ -97,10 +98,10 @@ def score(columns: Iterable[tuple[str, Any]], covariates: pd.DataFrame, rules: R
         "choices": None if choices is None else np.ascontiguousarray(choices.T),
         "options": {item.name: tuple(map(item.spelling, options[item.name])) for item in keyed},
         "key": {item.name: tuple(sorted(map(item.spelling, keys[item.name]))) for item in keyed},
+        "declared": frozenset(declared) | frozenset(mapped),
         "reached": reached,
         "positions": np.arange(len(items), dtype=np.int16),
         "missing_codes": frozenset(missing | wrong),
-        "declared": declared,
     }
 
 

@@ -1,179 +1,92 @@
 """One reader for each file format. Each gives the file's cells under its own column names, and interprets nothing."""
 
-import csv
+import bz2
+import gzip
 import io
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
-from pathlib import Path
-from typing import Any
+import lzma
+import warnings
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+from zipfile import ZipFile
 
 import pandas as pd
+import pyarrow as pa
 
-from itemfair.data.io.header import SEARCH_ROWS, header_row, holds
-from itemfair.data.names import count, find, label, listing
+from itemfair.data.io.source import Cells, Request, compact
+from itemfair.data.limits import MAX_BYTES, check_bytes
+from itemfair.data.names import find, label, listing
 from itemfair.errors import InputError
 
-# The name of a column that lies beyond the end of the header.
-SURPLUS = "\0"
-_HEAD_BYTES = 1 << 20
-# A file of digits has too few letters to tell one legacy code page from another, so only the commonest is offered.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_LABELLED = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
+_PARQUET, _R = (".parquet", ".pq"), (".rds", ".rda", ".rdata")
+_COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
-@dataclass(frozen=True)
-class Request:
-    """What is wanted from a file. `check_size` gets the row count and the column names before any cell is read."""
+def read_file(file: IO[bytes], request: Request) -> Cells:
+    """Read by the suffix of the request's path. One that is not known is taken for text."""
+    suffix = request.path.suffix.lower()
+    if suffix in _COMPRESSED:
+        with _COMPRESSED[suffix](file) as inner:
+            return read_file(_unpacked(inner), replace(request, path=request.path.with_suffix("")))
+    if suffix == ".zip":
+        return _read_zip(file, request)
+    if request.sheet is not None and suffix not in (*_WORKBOOKS, *_R):
+        raise InputError(f"{request.path} is not a workbook, so it has no sheet {request.sheet!r}.")
+    if request.header and suffix in (*_LABELLED, *_PARQUET, *_R):
+        raise InputError(f"{request.path} names its own columns. Leave out header= (--header).")
+    if suffix in _WORKBOOKS:
+        from itemfair.data.io.workbooks import read_workbook
 
-    columns: Sequence[str]
-    sheet: str | int | None
-    encoding: str | None
-    check_size: Callable[[int, list[str]], None]
+        return read_workbook(file, request)
+    if suffix in _LABELLED:
+        return _read_labelled(file, request, _LABELLED[suffix])
+    if suffix in (*_PARQUET, *_R):
+        return _read_parquet(file, request) if suffix in _PARQUET else _read_r(file, request)
+    from itemfair.data.io.text import read_text
 
-
-@dataclass(frozen=True)
-class Cells:
-    """A file's columns, with the value labels and missing codes that SPSS and Stata files declare."""
-
-    names: list[str]
-    columns: list[pd.Series]
-    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
-    missing_codes: dict[str, list[Any]] = field(default_factory=dict)
-
-
-def read_text(path: Path, request: Request) -> Cells:
-    """CSV or TSV, with every cell as text."""
-    import chardet
-    import clevercsv
-    import pyarrow as pa
-    import pyarrow.csv as arrow
-
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-    encoding = request.encoding or chardet.detect(head, include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise InputError(f"{path} is not text. Give it the suffix of its format (.xlsx, .sav, .dta, .parquet).")
-    lines = io.StringIO(head.decode(encoding, errors="ignore"), newline="").readlines()
-    lines = lines if len(head) < _HEAD_BYTES else lines[:-1]
-    sample = "".join(islice((line for line in lines if line.strip()), 30))
-    dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
-    delimiter = (dialect and dialect.delimiter) or ","
-
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    numbered = [(row, reader.line_num) for row in islice(reader, 2 * SEARCH_ROWS)]
-    rows = [row for row, _ in numbered]
-    top = header_row(rows, request.columns)
-    widths = Counter(len(row) for row in rows[(top or 0) + 1 :] if "".join(row).strip())
-    if top is None or not widths:
-        return Cells([], [])
-    names, skipped = _fit([label(cell) for cell in rows[top]], widths.most_common(1)[0][0]), numbered[top][1]
-    _check_lines(path, names, skipped, request)
-
-    ragged = []
-
-    def misfit(row: Any) -> str:
-        if not row.text.strip(f'{delimiter} \t"\x1a'):
-            return "skip"
-        ragged.append(row)
-        return "error"
-
-    positions = [str(position) for position in range(len(names))]
-    try:
-        table = arrow.read_csv(
-            path,
-            arrow.ReadOptions(
-                use_threads=False, block_size=1 << 22, skip_rows=skipped, column_names=positions, encoding=encoding
-            ),
-            arrow.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=misfit),
-            arrow.ConvertOptions(column_types=dict.fromkeys(positions, pa.dictionary(pa.int32(), pa.string()))),
-        )
-    except (pa.ArrowInvalid, UnicodeError) as error:
-        if not ragged:
-            raise InputError(
-                f"{path} cannot be read as {encoding} text ({error}). Close any open quotation mark, and save it "
-                "as UTF-8 or name its encoding with encoding= (--encoding)."
-            ) from error
-        row = ragged[0]
-        raise InputError(
-            f"Row {row.number} of {path} has {count(row.actual_columns, 'cell')}, but the header has {len(names)}: "
-            f"{row.text[:80]!r}. Remove the row if it is a note. Otherwise look for a cell cut off, an open "
-            f"quotation mark, or a {delimiter!r} inside a cell that is not quoted."
-        ) from error
-    columns = [_unquoted(column.to_pandas()) for column in table.columns]
-    for name, column in zip(names, columns, strict=True):
-        # An open quotation mark swallows the rows below it without changing the count of cells.
-        broken = column.cat.categories[column.cat.categories.str.contains("[\r\n]")]
-        if len(names) > 1 and (swallowed := [text for text in broken if text.count(delimiter) >= len(names) - 1]):
-            raise InputError(f"A quotation mark in column {name!r} of {path} is not closed: {swallowed[0][:60]!r}.")
-    return Cells(names, columns)
+    check_bytes(file.seek(0, io.SEEK_END))
+    file.seek(0)
+    return read_text(file, request)
 
 
-def _unquoted(column: pd.Series) -> pd.Series:
-    """Arrow sees quotation marks only right after the separator, and some programs put a space between."""
-    if not column.cat.categories.str.startswith(' "').any():
-        return column
-    return column.astype("str").str.replace(r'^ "(.*)"\s*$', r"\1", regex=True).astype("category")
+def _unpacked(file: IO[bytes]) -> IO[bytes]:
+    """In memory, so that no copy of people's answers can be left on the disk."""
+    content = io.BytesIO()
+    while content.tell() <= MAX_BYTES and content.write(file.read(1 << 24)):
+        check_bytes(content.tell())
+    content.seek(0)
+    return content
 
 
-def _fit(names: list[str], width: int) -> list[str]:
-    """Reconcile the header with the rows, where only one of them ends in a separator."""
-    while len(names) > width and not names[-1]:
-        names = names[:-1]
-    return names + [SURPLUS] * (width - len(names))
+def _read_zip(file: IO[bytes], request: Request) -> Cells:
+    with ZipFile(file) as archive:
+        # macOS adds a hidden twin of each file.
+        members = [each for each in archive.infolist() if not each.is_dir()]
+        members = [each for each in members if not PurePosixPath(each.filename).name.startswith(".")]
+        names = [each.filename for each in members]
+        if len(names) != 1 or names[0].lower().endswith(".zip"):
+            raise InputError(f"{request.path} holds {listing(names) or 'nothing'}. Unzip it, and name the score file.")
+        check_bytes(members[0].file_size)
+        with archive.open(members[0]) as inner:
+            return read_file(_unpacked(inner), replace(request, path=request.path / Path(names[0]).name))
 
 
-def _check_lines(path: Path, names: list[str], skipped: int, request: Request) -> None:
-    feeds = returns = 0
-    with path.open("rb") as file:
-        while block := file.read(1 << 24):
-            feeds += block.count(b"\n")
-            returns += 0 if feeds else block.count(b"\r")
-            request.check_size((feeds or returns) - skipped, names)
-
-
-def read_workbook(path: Path, request: Request) -> Cells:
-    """Excel or OpenDocument. With no sheet named, exactly one must hold the wanted columns."""
-    from python_calamine import CalamineWorkbook
-
-    with CalamineWorkbook.from_path(path) as book:
-        titles = book.sheet_names
-        if request.sheet is not None:
-            numbered = {str(number): title for number, title in enumerate(titles, start=1) if str(number) not in titles}
-            titles = [numbered.get(str(request.sheet)) or find(request.sheet, titles, "sheet")]
-        found = {}
-        for title in titles:
-            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
-            head = sheet.to_python(nrows=SEARCH_ROWS)
-            if (top := header_row(head, request.columns)) is not None:
-                found[title] = (sheet, top, head[top])
-    if not found:
-        return Cells([], [])
-    fitting = [title for title, (_, _, header) in found.items() if len(found) == 1 or holds(header, request.columns)]
-    if len(fitting) != 1:
-        named = f"; {len(fitting) or 'none'} of them have the columns {listing(request.columns)}"
-        raise InputError(
-            f"{path} has the sheets {listing(found)}{named if request.columns else ''}. Name one with sheet= (--sheet)."
-        )
-    sheet, top, header = found[fitting[0]]
-    names = [label(cell) for cell in header]
-    request.check_size(sheet.height - top - 1, names)
-    return Cells(names, [pd.Series(cells, dtype=object) for cells in zip(*sheet.to_python()[top + 1 :], strict=True)])
-
-
-def read_labelled(path: Path, request: Request) -> Cells:
-    """SPSS or Stata, with codes rather than their labels."""
+def _read_labelled(file: IO[bytes], request: Request, kind: str) -> Cells:
+    """SPSS, Stata or SAS, with codes rather than their labels."""
     import pyreadstat
 
-    read: Any = pyreadstat.read_dta if path.suffix.lower() == ".dta" else pyreadstat.read_sav
-    _, meta = read(path, metadataonly=True, encoding=request.encoding)
+    read = getattr(pyreadstat, f"read_{kind}")
+    _, meta = read(file, metadataonly=True, encoding=request.encoding)
     request.check_size(meta.number_rows or 0, meta.column_names)
-    frame, meta = read(path, user_missing=True, encoding=request.encoding)
+    file.seek(0)
+    frame, meta = read(file, encoding=request.encoding, **({} if kind == "xport" else {"user_missing": True}))
     missing_codes = {}
     for name, ranges in meta.missing_ranges.items():
         values = frame[name].dropna().unique()
         missing_codes[name] = [value for value in values if any(each["lo"] <= value <= each["hi"] for each in ranges)]
-    for name, letters in meta.missing_user_values.items():  # Stata's .a to .z
+    for name, letters in meta.missing_user_values.items():  # Stata's and SAS's .a to .z
         frame[name] = frame[name].replace({letter: f".{letter}" for letter in letters})
         missing_codes[name] = [f".{letter}" for letter in letters]
     value_labels = {
@@ -183,28 +96,44 @@ def read_labelled(path: Path, request: Request) -> Cells:
     return Cells(list(frame.columns), [frame[name] for name in frame], value_labels, missing_codes)
 
 
-def read_parquet(path: Path, request: Request) -> Cells:
-    """Parquet, a column at a time so that small whole numbers never fill eight bytes each."""
-    import pyarrow as pa
+def _read_parquet(file: IO[bytes], request: Request) -> Cells:
+    """A column at a time, so that small whole numbers never fill eight bytes each. A saved index comes first."""
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(path) as file:
-        flat = [each.name for each in file.schema_arrow if not pa.types.is_nested(each.type)]
-        names = [name for name in flat if not name.startswith("__index_level_")]
-        request.check_size(file.metadata.num_rows, names)
-        columns = []
-        for name in names:
-            cells = file.read([name]).column(0)
-            if not (pa.types.is_dictionary(cells.type) or pa.types.is_null(cells.type)):
-                # pandas allows no NaN among categories.
-                cells = pa.array(cells.to_pandas(), from_pandas=True) if pa.types.is_floating(cells.type) else cells
-                cells = cells.dictionary_encode()
-            columns.append(cells.to_pandas())
-    return Cells(names, columns)
+    with pq.ParquetFile(file) as table:
+        schema = table.schema_arrow
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        flat = {each.name: each.type for each in schema if not pa.types.is_nested(each.type)}
+        stored = list(dict.fromkeys([*(each for each in index if isinstance(each, str)), *flat]))
+        # An index of numbers with no name holds only row numbers.
+        stored = [name for name in stored if not (name.startswith("__index_") and pa.types.is_integer(flat[name]))]
+        ranges = [each for each in index if isinstance(each, dict) and each["name"] not in (None, *flat)]
+        names = [str(each["name"]) for each in ranges] + ["" if n.startswith("__index_") else n for n in stored]
+        request.check_size(table.metadata.num_rows, names)
+        columns = [pd.Series(range(each["start"], each["stop"], each["step"])) for each in ranges]
+        return Cells(names, columns + [compact(table.read([name]).column(0)) for name in stored])
 
 
-READERS = (
-    dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), read_workbook)
-    | dict.fromkeys((".sav", ".zsav", ".dta"), read_labelled)
-    | dict.fromkeys((".parquet", ".pq"), read_parquet)
-)
+def _read_r(file: IO[bytes], request: Request) -> Cells:
+    """A data frame or a matrix that R saved. The file is parsed, and nothing in it is run."""
+    import rdata
+
+    def labelled(values: Any, attributes: Any) -> Any:
+        return values  # haven's columns, from SPSS and Stata files, are read by code
+
+    constructors = {**rdata.conversion.DEFAULT_CLASS_MAP, "haven_labelled": labelled}
+    with warnings.catch_warnings(action="ignore"):  # of each class that it reads as the class beneath it
+        parsed = rdata.parser.parse_data(file.read(), extension=request.path.suffix.lower())
+        content = rdata.conversion.convert(parsed, constructors, default_encoding=request.encoding or "utf-8")
+    objects = content if isinstance(content, dict) else {request.path.stem: content}
+    tables = {str(name): each for name, each in objects.items() if getattr(each, "ndim", 0) == 2}
+    if request.sheet is None and len(tables) != 1:
+        found = f"the tables {listing(tables)}. Name one with sheet= (--sheet)"
+        raise InputError(f"{request.path} holds {found if tables else 'no data frame. Save one with saveRDS'}.")
+    table = next(iter(tables.values())) if request.sheet is None else tables[find(request.sheet, tables, "table")]
+    frame = table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
+    if frame.index.dtype.kind not in "iu":
+        frame = frame.rename_axis("").reset_index()
+    names = [label(name) for name in frame.columns]
+    request.check_size(len(frame), names)
+    return Cells(names, [column for _, column in frame.items()])

@@ -1,14 +1,17 @@
 """From a score file, with perhaps an answer key and an item table beside it, to Responses."""
 
 import os
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from itemfair.data.cells import Token, tokens
-from itemfair.data.frames import with_features
+from itemfair.data.cells import Token, token, tokens
+from itemfair.data.frames import numbered_families, with_features
+from itemfair.data.io.exports import quiz_scores, split_answer_strings
+from itemfair.data.io.source import Cells
 from itemfair.data.io.tables import as_text, read_cells, read_table, typed
 from itemfair.data.limits import check_size
 from itemfair.data.names import find, fold, label, listing, matching
@@ -20,6 +23,10 @@ from itemfair.errors import InputError
 __all__ = ["read_responses", "read_table"]
 
 _KEY_HEADINGS = ("key", "answer", "correct")
+_NO_ANSWER = re.compile(
+    r"\b((don'?t|do not|can'?t|cannot) (know|say)|refused?|no (answer|response)|prefer not|missing|omitted|skipped"
+    r"|not (answered|applicable|administered|reached|stated))\b|^(dk|n/?a)$"
+)
 
 
 def read_responses(
@@ -41,12 +48,14 @@ def read_responses(
     cluster: Columns = None,
     strata: Columns = None,
     replicates: Columns = None,
+    header: Sequence[str] = (),
     sheet: str | int | None = None,
     encoding: str | None = None,
 ) -> Responses:
-    """Read answers from a CSV, TSV, Excel, SPSS, Stata or Parquet file, wide or long.
+    """Read answers from a text, Excel, SPSS, Stata, SAS, R or Parquet file, wide or long.
 
-    Ids are kept as text. Without `person`, people are numbered from 1.
+    Ids are kept as text. Without `person`, people are numbered from 1. If `items` names one column of strings such as
+    0110 or BADC, each character is an item.
 
     Parameters
     ----------
@@ -61,8 +70,10 @@ def read_responses(
         A table with a row per item and a column `item`.
     weights, cluster, strata, replicates : optional
         The columns of a survey design, as in `Responses.with_design`.
+    header : list of str, optional
+        The names of the columns, for a file that has none.
     sheet : str or int, optional
-        A workbook's sheet, by name or by number from 1.
+        A workbook's sheet, by name or by number from 1, or a data frame in an R file.
     encoding : str, optional
         Needed only for text that is not UTF-8, UTF-16 or Windows-1252.
     """
@@ -77,14 +88,34 @@ def read_responses(
     def check(n_rows: int, names: list[str]) -> None:
         headings[:] = names
         if not is_long:
-            check_size(n_rows, len({name for pattern in patterns for name in matching(pattern, names)}))
+            picked = {name for pattern in patterns for name in matching(pattern, names)}
+            check_size(n_rows, len(picked) if patterns else max(numbered_families(names).values(), default=0))
+
+    def arrange(cells: Cells) -> Cells:
+        nonlocal items
+        if is_long:
+            return cells
+        asks_for_scores = any("[score]" in fold(pattern) for pattern in patterns)
+        cells = cells if asks_for_scores else quiz_scores(cells, keyed=key is not None)
+        split = split_answer_strings(cells, patterns)
+        items = [name for name in split.names if name not in cells.names] or items
+        return split
 
     def keep_codes(name: str) -> Collection[Token]:
         is_answer = any(name in matching(each, headings) for each in answers or ["*[0-9]*"])
         return codes if codes and is_answer else ()
 
     wanted = [name for name in (person, item, *answers) if name is not None]
-    frame = read_cells(path, columns=wanted, sheet=sheet, encoding=encoding, check_size=check, keep_codes=keep_codes)
+    frame = read_cells(
+        path,
+        columns=wanted,
+        sheet=sheet,
+        encoding=encoding,
+        header=header,
+        arrange=arrange,
+        check_size=check,
+        keep_codes=keep_codes,
+    )
     options: dict[str, Any] = {"items": items, "person": person, "missing": missing, "wrong": wrong}
     options |= {"key": _key(key), "reverse": reverse, "score_range": score_range}
     options |= {"scores": scores, "skip_unreached": skip_unreached}
@@ -96,6 +127,9 @@ def read_responses(
     else:
         data = Responses.from_wide(frame, **options)
 
+    undeclared = [name for name in data.items if name not in data.declared]
+    _check_labels(frame, [find(response, frame.columns)] if is_long and undeclared else undeclared, codes)
+
     persons = data.persons if person is None else as_text(data.persons)
     data.features.attrs = frame.attrs
     known = typed(data.features, labelled=True)
@@ -105,6 +139,18 @@ def read_responses(
     covariates = typed(data.covariates.set_axis(persons), labelled=True)
     data = replace(data, persons=persons, covariates=covariates, features=known)
     return data.with_design(weights=weights, cluster=cluster, strata=strata, replicates=replicates)
+
+
+def _check_labels(frame: pd.DataFrame, columns: Sequence[str], codes: Collection[Token]) -> None:
+    """Refuse a code that an SPSS or Stata file labels as no answer, but does not declare missing."""
+    for name in columns:
+        for code, text in frame.attrs.get("value_labels", {}).get(name, {}).items():
+            if _NO_ANSWER.search(fold(text)) and token(code) not in codes and code in map(label, frame[name].unique()):
+                raise InputError(
+                    f"Column {name!r} holds {code}, which is labelled {text!r}. If that means no answer, pass "
+                    f"missing=[{code}] (--missing={code}), or wrong=[{code}] to score it as wrong. If it is a real "
+                    "score, give the scale with score_range= (--score-range LOW:HIGH)."
+                )
 
 
 def _item_table(path: str | os.PathLike[str]) -> pd.DataFrame:

@@ -9,9 +9,11 @@ import pandas as pd
 
 from itemfair.data.cells import Token, token
 from itemfair.data.frames import check_unique
-from itemfair.data.io.formats import READERS, SURPLUS, Cells, Request, read_text
+from itemfair.data.io.exports import without_extra_headers
+from itemfair.data.io.formats import read_file
+from itemfair.data.io.source import SURPLUS, Cells, Request
 from itemfair.data.limits import check_table
-from itemfair.data.names import NO_VALUE, find, label, text_codes
+from itemfair.data.names import NO_VALUE, find, label, listing, matching, stripped, text_codes
 from itemfair.errors import InputError
 
 # No leading zero, which marks an id, and few enough digits to survive as a float.
@@ -27,7 +29,7 @@ def read_table(
     sheet: str | int | None = None,
     encoding: str | None = None,
 ) -> pd.DataFrame:
-    """Read a table from a CSV, TSV, Excel, SPSS, Stata or Parquet file.
+    """Read a table from a text, Excel, SPSS, Stata, SAS, R or Parquet file.
 
     Titles above the header, empty rows and columns and stray spaces are dropped. A column of numbers, with a decimal
     point or comma, becomes numeric. Any other stays text, so 007 and NA stay as typed. A column with no heading is
@@ -59,11 +61,14 @@ def read_cells(
     columns: Sequence[str] = (),
     sheet: str | int | None = None,
     encoding: str | None = None,
+    header: Sequence[str] = (),
+    arrange: Callable[[Cells], Cells] = lambda cells: cells,
     check_size: Callable[[int, list[str]], None] | None = None,
     keep_codes: Callable[[str], Collection[Token]] = lambda name: (),
 ) -> pd.DataFrame:
-    """A file's cells as compact categorical columns, with rows numbered from 1.
+    """A file's cells as compact columns, with rows numbered from 1.
 
+    `arrange` may change the columns first.
     Codes that an SPSS or Stata file declares missing are blanked, except a column's `keep_codes`.
     """
 
@@ -72,30 +77,49 @@ def read_cells(
             check_size(n_rows, names)
         check_table(n_rows, len(names))
 
-    cells = _load(Path(path).expanduser(), Request([label(name) for name in columns], sheet, encoding, check))
+    wanted = [label(name) for name in columns]
+    cells = _load(Request(Path(path).expanduser(), wanted, header, sheet, encoding, check))
+    unnamed = wanted and not any(matching(pattern, cells.names) for pattern in wanted)
+    if unnamed and 2 * sum(name.isdecimal() for name in cells.names) > len(cells.names):
+        raise InputError(
+            f"{path} has no column {listing(wanted)}, and its first row looks like data: {listing(cells.names)}. If "
+            "it has no header, name its columns with header= (--header id gender Q, if Q is a string of answers)."
+        )
+    cells = arrange(without_extra_headers(cells))
     tidy = []
     for position, (name, column) in enumerate(zip(cells.names, cells.columns, strict=False), start=1):
         if blanked := [code for code in cells.missing_codes.get(name, ()) if token(code) not in keep_codes(name)]:
             column = column.mask(column.isin(blanked))
-        codes, values = text_codes(column)
-        if name == SURPLUS and len(values):
+        kept = _tidy(column)
+        empty = kept.isna().all()
+        if name == SURPLUS and not empty:
             raise InputError(
                 f"The rows of {path} have more cells than its header has names ({position - 1}). Give every column "
                 "a heading, and quote cells that hold the separator. From R, write it with row.names = FALSE."
             )
-        if len(values) or name not in ("", SURPLUS):
-            tidy.append((label(name) or f"column {position}", pd.Categorical.from_codes(codes, values)))
+        if not empty or name not in ("", SURPLUS):
+            tidy.append((label(name) or f"column {position}", kept))
     check_unique(name for name, _ in tidy)
     frame = pd.DataFrame(dict(tidy), copy=False)
     filled = np.zeros(len(frame), dtype=bool)
     for _, column in tidy:
-        filled |= column.codes >= 0
+        filled |= ~column.isna()
     if not filled.any():
         raise InputError(f"{path} is empty: it needs a row of column names, and rows of data under it.")
     frame = frame if filled.all() else frame[filled]
     frame.index = pd.RangeIndex(1, len(frame) + 1)
     frame.attrs = {"value_labels": cells.value_labels} if cells.value_labels else {}
     return frame
+
+
+def _tidy(column: pd.Series) -> pd.api.extensions.ExtensionArray:
+    """A column with no stray spaces, and with empty text as missing."""
+    if isinstance(column.dtype, pd.StringDtype):
+        text = column.str.strip()
+        return text.mask(text == "").array
+    if column.dtype == "category" and isinstance(column.cat.categories.dtype, pd.StringDtype):
+        return pd.Categorical.from_codes(*stripped(column.array.codes, column.cat.categories), validate=False)
+    return pd.Categorical.from_codes(*text_codes(column), validate=False)
 
 
 def typed(frame: pd.DataFrame, *, text: Collection[str] = (), labelled: bool = False) -> pd.DataFrame:
@@ -111,7 +135,9 @@ def typed(frame: pd.DataFrame, *, text: Collection[str] = (), labelled: bool = F
             cells = pd.Categorical([known[label(value)] for value in values], categories=order)
         else:
             cells = (as_text(values) if name in text else _numbers(values)).array
-        result[name] = pd.Series(cells).reindex(codes).array
+        result[name] = pd.api.extensions.take(
+            cells.to_numpy() if cells.dtype.kind in "iufb" else cells, codes, allow_fill=True
+        )
     result.attrs = {"value_labels": labels} if labels else {}
     return result.reset_index(drop=True) if not labelled else result
 
@@ -120,7 +146,11 @@ def as_text(values: pd.Index) -> pd.Index:
     """Values as they would be typed: 1.0 is "1"."""
     if pd.api.types.is_string_dtype(values.dtype):
         # Only if every one has it: among 1.0, 1.1 and 1.2, the zero is part of the name.
-        return values.str[:-2] if values.str.fullmatch(r"[0-9]+[.,]0").all() else values
+        return (
+            values.str[:-2]
+            if all(each.str.fullmatch(r"[0-9]+[.,]0").all() for each in (values[:9], values))
+            else values
+        )
     values = _numbers(values)
     return values.map(label).astype("str") if values.dtype.kind == "f" else values.astype("str")
 
@@ -140,15 +170,14 @@ def _numbers(values: pd.Index) -> pd.Index:
     return values.astype(np.int64) if values.dtype.kind == "i" else values
 
 
-def _load(path: Path, request: Request) -> Cells:
+def _load(request: Request) -> Cells:
+    path = request.path
     if not path.is_file():
         problem = "is a folder" if path.is_dir() else "does not exist"
-        raise InputError(f"{path} {problem}. Give the path of a CSV, TSV, Excel, SPSS, Stata or Parquet file.")
-    reader = READERS.get(path.suffix.lower(), read_text)
-    if request.sheet is not None and reader is not READERS[".xlsx"]:
-        raise InputError(f"{path} is not a workbook, so it has no sheet {request.sheet!r}.")
+        raise InputError(f"{path} {problem}. Give the path of a text, Excel, SPSS, Stata, SAS, R or Parquet file.")
     try:
-        return reader(path, request)
+        with path.open("rb") as file:
+            return read_file(file, request)
     except (InputError, MemoryError, ImportError):
         raise
     except Exception as error:  # each library has its own errors for a damaged file

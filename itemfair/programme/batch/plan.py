@@ -29,6 +29,7 @@ _KINDS: dict[tuple[str, tuple[type, ...]], str] = {
         "name person item response features weights encoding link dif slopes ordinal covariates method"
     ),
     ("a name or a list of names", (str, list)): "file items reverse cluster strata replicates group anchor",
+    ("a list of names", (list,)): "header",
     ("a value or a list of values", (str, int, float, bool, list)): "missing wrong reference",
     ("a file, the answers in quotes, a list or a table", (str, list, dict)): "key",
     ("[low, high] or a table of them", (list, dict)): "score_range",
