@@ -51,7 +51,7 @@ class ItemPlots:
 
     def __init__(self, curves: Curves, groups: Mapping[int, Sequence[int]], ci_prob: float) -> None:
         self.spec, self.groups = curves.spec, groups
-        self.abilities, self.scores = curves.modelled(ci_prob)
+        self.abilities, self.scores = curves.modelled(list(groups), ci_prob)
         self.points = dict(list(curves.observed(list(groups)).groupby(["item", "group"])))
 
     def figure(self, titles: Mapping[int, str], warning: str) -> Figure:
@@ -98,7 +98,7 @@ class ItemPlots:
     def _draw(self, ax: Axes, item: int, label: str) -> None:
         scale = self.spec.data.categories[item]
         for g in self.groups[item]:
-            lower, mean, upper = self.scores[:, g, item] + scale[0]
+            lower, mean, upper = self.scores[:, g, list(self.groups).index(item)] + scale[0]
             if len(self.groups[item]) <= _MOST_BANDS:
                 ax.fill_between(self.abilities, lower, upper, color=_look(g)["color"], alpha=0.13, lw=0)
             ax.plot(self.abilities, mean, **_look(g, marker=""))

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from itemfair.data.groups import Grouped
+from itemfair.data.small_groups import FEWEST
 from itemfair.findings import Finding
 from itemfair.report.page import Block, Text
 
-# A figure from a handful of people describes those people.
-FEWEST = 10
 WITHHELD = f"not shown: fewer than {FEWEST} people in one of the two groups answered, and they could be recognised"
 
 

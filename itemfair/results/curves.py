@@ -1,15 +1,16 @@
 """Expected item scores against ability, from the model and from the answers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from itemfair.results.anchors import Anchor
-from itemfair.results.posterior import Posterior, pooled
 from itemfair.likelihood import Parameters
 from itemfair.models.predictors import predictors
+from itemfair.results.anchors import Anchor
+from itemfair.results.posterior import Posterior, pooled
 
 BAND_ANSWERS = 20  # the fewest answers behind an observed point, so that none describes a person
 _MOST_BANDS = 8
@@ -27,13 +28,16 @@ class Curves:
         self.mean, self.sd = map(pooled, posterior.ability_distribution(anchor))
         self._typical = self.spec.parameters({name: each.mean(axis=(0, 1)) for name, each in posterior.sampled.items()})
 
-    def expected(self, draws: NDArray, abilities: NDArray) -> NDArray:
+    def expected(self, draws: NDArray, abilities: NDArray, items: Sequence[int] | None = None) -> NDArray:
         """(draw, group, item, ability). An item that a group never saw has the reference group's curve."""
         values = {name: np.nan_to_num(each[draws]) for name, each in self._values.items()}
         if "guessing" in self.spec.constants:
             values["guessing"] = self.spec.constants["guessing"]
         own = predictors(values)
-        chance = self.spec.items.probabilities(Parameters(own.slope, own.intercept, own.floor[..., None, :]), abilities)
+        kinds, at = self.spec.items, slice(None) if items is None else list(items)
+        kinds = replace(kinds, n_categories=kinds.n_categories[at], families=tuple(np.array(kinds.families)[at]))
+        chosen = Parameters(own.slope[..., at], own.intercept[..., at, : kinds.n_steps], own.floor[..., None, at])
+        chance = kinds.probabilities(chosen, abilities)
         scores = np.einsum("...ka,k->...a", chance, np.arange(chance.shape[-2], dtype=float))
         return np.broadcast_to(scores, (len(draws), len(self.spec.grouped.labels), *scores.shape[2:]))
 
@@ -53,13 +57,13 @@ class Curves:
         ]
         return float(np.min(ends)), float(np.max(ends))
 
-    def modelled(self, ci_prob: float) -> tuple[NDArray, NDArray]:
+    def modelled(self, items: Sequence[int], ci_prob: float) -> tuple[NDArray, NDArray]:
         """Abilities, and the lower end, mean and upper end of the expected score: (3, group, item, ability)."""
         abilities = np.linspace(*self.span(2.6), 32)
-        cells = len(self.spec.grouped.labels) * len(self.spec.data.items)
-        draws = self.posterior.spaced(int(np.clip(100_000 // cells, 100, 500)))
+        cells = len(self.spec.grouped.labels) * len(items)
+        draws = self.posterior.spaced(int(np.clip(20_000 // cells, 100, 400)))
         batches = np.array_split(draws, min(len(draws), cells * self.spec.items.n_steps // 200 + 1))
-        scores = np.concatenate([self.expected(batch, abilities).astype(np.float32) for batch in batches])
+        scores = np.concatenate([self.expected(batch, abilities, items).astype(np.float32) for batch in batches])
         lower, upper = np.quantile(scores, [(1 - ci_prob) / 2, (1 + ci_prob) / 2], axis=0)
         return abilities, np.array([lower, scores.mean(axis=0), upper])
 
