@@ -38,6 +38,8 @@ class Calibration:
         From `calibrate`, a row per group: n, log_likelihood, converged, note.
     notes : tuple of str
         What `calibrate` left out or merged.
+    held_equal : tuple of str
+        The intercepts, such as "item3_d1", that the model held equal across groups on a common scale.
     """
 
     est: dict[str, pd.DataFrame]
@@ -48,13 +50,14 @@ class Calibration:
     fit: pd.DataFrame | None = None
     notes: tuple[str, ...] = ()
     influence_of: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict)
+    held_equal: tuple[str, ...] = ()
 
     @classmethod
     def from_dict(cls, mapping: Mapping[str, Any]) -> Self:
         """Read ``{"est": {"group.1": {"item": [...], "a1": [...], "d1": [...]}, ...}, "var.cov": {...}}``.
 
-        Optional keys are "groups" (the groups' names), "between.cov", and "gpcm" (the names of the partial credit
-        items; others are taken to be graded). Items are matched by name.
+        Optional keys are "groups" (the groups' names), "between.cov", "held_equal", and "gpcm" (the names of the
+        partial credit items; others are taken to be graded). Items are matched by name.
         """
         if not all(isinstance(mapping.get(part), Mapping) for part in ("est", "var.cov")):
             raise InputError(
@@ -80,7 +83,8 @@ class Calibration:
         for key in keys[1:]:
             check_same(est[REFERENCE].index, est[key].index, "items", (REFERENCE, key))
         gpcm = tuple(map(str, mapping.get("gpcm", ())))
-        calibration = cls(est, var_cov, groups, between, gpcm).select(list(est[REFERENCE].index))
+        calibration = cls(est, var_cov, groups, between, gpcm, held_equal=tuple(mapping.get("held_equal", ())))
+        calibration = calibration.select(list(est[REFERENCE].index))
         for key in keys[1:]:
             calibration.check_thresholds(calibration.est[key], (REFERENCE, key))
         return calibration
@@ -100,6 +104,8 @@ class Calibration:
             mapping["between.cov"] = _plain(self.between_cov)
         if self.gpcm:
             mapping["gpcm"] = list(self.gpcm)
+        if self.held_equal:
+            mapping["held_equal"] = list(self.held_equal)
         return mapping
 
     @property
@@ -161,7 +167,7 @@ class Calibration:
             between = between.T
         fit = None if self.fit is None else self.fit.loc[list(renamed(self.groups).values())]
         est, var_cov, groups, influence = map(renamed, (self.est, self.var_cov, self.groups, self.influence_of))
-        return type(self)(est, var_cov, groups, between, self.gpcm, fit, self.notes, influence)
+        return type(self)(est, var_cov, groups, between, self.gpcm, fit, self.notes, influence, self.held_equal)
 
     def rows_of(self, items: Sequence[str], key: str = REFERENCE) -> np.ndarray:
         """The rows of a group's covariance that belong to these items, in their order."""

@@ -32,6 +32,7 @@ class Thresholds:
         self.slope, self.intercept = self._multiple * tables[:, self.item, 0], tables[:, self.item, step + 1]
         self.names = pd.Index([f"{items[j]}_d{k + 1}" for j, k in zip(self.item, step, strict=True)], name="item")
         self.covariance = calibration.joint_cov()
+        self._held_equal = self.names.isin(calibration.held_equal)
         intercept_row = np.arange(len(step)) + self.item + 1
         rows = np.stack([intercept_row - step - 1, intercept_row], axis=1)
         self._columns = np.hstack([rows, rows + present.sum()])
@@ -44,6 +45,11 @@ class Thresholds:
     @property
     def tied(self) -> np.ndarray:
         """Where the model forced the two groups' intercepts to be equal, so that there is nothing to test."""
+        return self.fixed | self._held_equal
+
+    @property
+    def fixed(self) -> np.ndarray:
+        """Where `gap` cannot vary. An anchor's can, if the groups' means were free, and then it measures impact."""
         jacobian = self.jacobian()
         variance = np.diag(sandwich(jacobian, self.covariance))
         return variance <= 1e-9 * (abs(jacobian) @ np.diag(self.covariance))

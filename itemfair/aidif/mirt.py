@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array, lil_array
 
 from itemfair.aidif.calibration import FOCAL, REFERENCE, Calibration
+from itemfair.aidif.contrasts import sandwich
 from itemfair.data.io.tables import read_table
 from itemfair.data.names import listing
 from itemfair.errors import InputError
 
 _COLUMNS = ("group", "item", "class", "name", "parnum", "value", "est")
 _CLASSES = ("dich", "graded", "gpcm")
-_ESTIMATES = r"a1|d|d[1-9]\d*"
+_ESTIMATES = r"a1|d|d[1-9]\d*|MEAN_1|COV_11"
 _LABEL = r"[A-Za-z]\w*(?:\.\d+)+"
 
 
@@ -33,14 +35,19 @@ def read_mirt(values: Any, vcov: Any, groups: Sequence[Any] | None) -> Calibrati
             + ("" if groups is None else f"Given: {listing(groups)}.")
         )
     names = {REFERENCE: str(groups[0]), FOCAL: str(groups[1])}
-    table = table[table["group"].isin(names.values()) & (table["class"] != "GroupPars")]
-    _check_model(table)
+    table = table[table["group"].isin(names.values())]
+    _check_model(table[table["class"] != "GroupPars"])
+    steps = _steps(table)
     table = table[table["name"].str.fullmatch(_ESTIMATES)].replace({"name": {"d": "d1"}}).sort_values("parnum")
     covariance, rows = _covariance(vcov, table)
-    own = {key: (table["group"] == name).to_numpy() for key, name in names.items()}
+    intercepts = table.assign(row=rows)[table["name"].str.startswith("d")]
+    shared = intercepts[intercepts.duplicated(["item", "name", "row", "value"])]
+    table, jacobian = _standardised(table, steps)
+    covariance = sandwich(jacobian, covariance[np.ix_(rows, rows)])
+    own = {key: ((table["group"] == name) & (table["class"] != "GroupPars")).to_numpy() for key, name in names.items()}
 
     def block(first: str, second: str) -> np.ndarray:
-        return covariance[np.ix_(rows[own[first]], rows[own[second]])]
+        return covariance[np.ix_(own[first], own[second])]
 
     def estimates(part: pd.DataFrame) -> pd.DataFrame:
         return part.pivot(index="item", columns="name", values="value").loc[part["item"].unique()]
@@ -52,8 +59,50 @@ def read_mirt(values: Any, vcov: Any, groups: Sequence[Any] | None) -> Calibrati
         "var.cov": {key: block(key, key) for key in names},
         "gpcm": table.loc[table["class"] == "gpcm", "item"].unique(),
         "between.cov": between if between.any() else None,
+        "held_equal": list(shared["item"] + "_" + shared["name"]),
     }
     return Calibration.from_dict(mapping)
+
+
+def _steps(table: pd.DataFrame) -> dict[tuple[str, str], float]:
+    """For each group and partial credit item, the points between two categories: 1, unless `gpcm_mats` set them."""
+    steps = {}
+    for (group, item), rows in table[table["name"].str.fullmatch(r"ak\d+(_1)?")].groupby(["group", "item"]):
+        points = rows.sort_values("parnum")["value"].to_numpy()
+        if not np.allclose(np.diff(points), points[1] - points[0]):
+            raise InputError(
+                f"The categories of item {item!r} are scored {', '.join(f'{each:g}' for each in points)}, but only "
+                "evenly spaced scores can be compared. Refit without gpcm_mats."
+            )
+        steps[str(group), str(item)] = points[1] - points[0]
+    return steps
+
+
+def _standardised(table: pd.DataFrame, steps: dict[tuple[str, str], float]) -> tuple[pd.DataFrame, csr_array]:
+    """The parameters if ability is standard normal in each group, and their derivatives in mirt's.
+
+    With ability ``mean + sd * z``, the slope of z is ``a * sd``, and each intercept gains ``a * mean``: k times
+    that for dk of a partial credit item.
+    """
+    given = table["value"].to_numpy()
+    keys = list(zip(table["group"], table["item"], table["name"], strict=True))
+    position = {key: k for k, key in enumerate(keys)}
+    values, jacobian = given.copy(), lil_array((len(table), len(table)))
+    for k, ((group, item, name), kind) in enumerate(zip(keys, table["class"], strict=True)):
+        if kind == "GroupPars":
+            continue
+        if not {(group, "GROUP", "MEAN_1"), (group, "GROUP", "COV_11")} <= position.keys():
+            raise InputError(f"The table lacks the rows MEAN_1 and COV_11 of group {group!r}. Export all of it.")
+        a, mean, variance = (position[group, *key] for key in ((item, "a1"), ("GROUP", "MEAN_1"), ("GROUP", "COV_11")))
+        step, sd = steps.get((group, item), 1.0), np.sqrt(given[variance])
+        if name == "a1":
+            values[k] = step * given[a] * sd
+            jacobian[k, [a, variance]] = step * sd, step * given[a] / (2 * sd)
+        else:
+            step *= int(name[1:]) if kind == "gpcm" else 1
+            values[k] += step * given[a] * given[mean]
+            jacobian[k, [k, a, mean]] = 1, step * given[mean], step * given[a]
+    return table.assign(value=values), jacobian.tocsr()
 
 
 def _parameter_table(source: Any) -> pd.DataFrame:

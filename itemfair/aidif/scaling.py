@@ -88,8 +88,8 @@ def robust_scale(calibration: Calibration, alpha: float, scale_by: str, tol: flo
     if maxit < 1 or not tol >= 0:
         raise InputError(f"maxit={maxit} and tol={tol} cannot be used: maxit is at least 1 and tol at least 0.")
     thresholds = Thresholds(calibration)
-    free = ~thresholds.tied
-    check_anchor(len(np.unique(thresholds.item[free])))
+    free, tested = ~thresholds.fixed, thresholds.names[~thresholds.tied]
+    check_anchor(len(np.unique(thresholds.item[~thresholds.tied])))
     divisor, by_slope = _divisor(thresholds, scale_by)
     y, names = (thresholds.gap / divisor)[free], thresholds.names[free]
 
@@ -115,7 +115,7 @@ def robust_scale(calibration: Calibration, alpha: float, scale_by: str, tol: flo
         converged=converged,
         y=pd.Series(thresholds.gap / divisor, thresholds.names, name="y"),
         vcov_est=pd.DataFrame(null, names, names).reindex(index=thresholds.names, columns=thresholds.names),
-        dif_test=_item_test(y - est, null, names).reindex(thresholds.names),
+        dif_test=_item_test(y - est, null, names).loc[tested].reindex(thresholds.names),
         dtf_test=_whole_test(estimator, est, covariance(y)),
         estimator=estimator,
     )

@@ -66,15 +66,38 @@ def test_a_mirt_export_may_be_frames_in_any_order_or_written_by_write_csv2(tmp_p
 
 def test_equality_constraints_and_mixed_items_from_mirt():
     calibration = aidif.as_aidif(REFERENCE / "mirt_anchored", GROUPS)
-    for key in calibration.est:  # as printed by coef(model, printSE = TRUE)
-        np.testing.assert_allclose(calibration.se[key].loc["Work"], [0.39407069, 0.23892216, np.nan, np.nan], atol=1e-7)
+    printed = [0.39407069, 0.23892216, np.nan, np.nan]  # by coef(model, printSE = TRUE), for the standard normal group
+    np.testing.assert_allclose(calibration.se[calibration.key_of("focal")].loc["Work"], printed, atol=1e-7)
     assert calibration.gpcm == ("Future",)
-    row = calibration.par_names.index("Work_d1")
-    assert calibration.between_cov[row, row] == pytest.approx(0.23892216**2)
+    assert calibration.held_equal == ("Work_d1",)
     fit = aidif.fit_aidif(calibration, calibration)
     assert list(fit.dif_human.index[fit.dif_human["p_val"].isna()]) == ["Work_d1"]
     assert fit.ai_effect.loc["Work_d1", "human_flag"] is pd.NA
     assert "held equal by the model" in repr(fit)
+
+
+def shifted(name, vcov=None):
+    folder = REFERENCE / "mirt_shifted"
+    return aidif.as_aidif(folder / f"{name}_values.csv", GROUPS, vcov=folder / f"{vcov or name}_vcov.csv")
+
+
+@pytest.mark.parametrize("name", ["one_anchor", "doubled"])
+def test_one_mirt_model_in_other_coordinates_is_the_same_calibration(name):
+    free, other = shifted("free"), shifted(name)
+    for key in free.est:
+        np.testing.assert_allclose(other.est[key], free.est[key], atol=2e-3)
+    np.testing.assert_allclose(other.joint_cov(), free.joint_cov(), atol=1e-4)
+
+
+def test_an_anchored_mirt_model_keeps_the_groups_difference():
+    scale = aidif.estimate_robust_scale(shifted("three_anchors"), scale_by="ref")
+    assert abs(scale.est + 1) < 2 * scale.dtf_test["robust_se"] < 0.2
+    assert list(scale.dif_test.index[scale.dif_test["p_val"].isna()]) == ["Item_1_d1", "Item_2_d1", "Item_3_d1"]
+
+
+def test_uneven_category_scores_from_mirt_are_refused():
+    with pytest.raises(InputError, match="'Item_5' are scored 0, 1, 3"):
+        shifted("uneven", vcov="doubled")
 
 
 @pytest.mark.parametrize("groups", [None, ("reference", "Focal"), ("focal", "focal")])
