@@ -1,0 +1,50 @@
+"""What in an item analysis deserves a look."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from itemfair.classical.item_statistics import Totals
+from itemfair.findings import Finding
+
+WEAK, EXTREME, OFTEN_OMITTED, OMISSION_GAP = 0.15, 0.05, 0.1, 0.05
+
+
+def item_faults(totals: Totals, items: pd.DataFrame, options: pd.DataFrame) -> Iterator[Finding]:
+    """From the tables of one scale. Each finding names at least one item."""
+    return (finding for finding in _faults(totals, items, options) if finding.items)
+
+
+def _faults(totals: Totals, items: pd.DataFrame, options: pd.DataFrame) -> Iterator[Finding]:
+    everyone, reference = totals.labels[0], totals.grouped.reference
+    overall = items[items["group"] == everyone].set_index("item")
+    names, r = overall.index, overall["item_rest"]
+    turned = totals.signs < 0
+    backwards = ~turned & (r * np.sqrt(overall["people"]) < -2)
+    extreme = ~overall["share_of_range"].between(EXTREME, 1 - EXTREME) & (overall["people"] > 0)
+    yield Finding("turned_items", "caution", items=names[turned])
+    yield Finding("wrong_key", "caution", items=names[backwards])
+    able = options[options["draws_able"].fillna(False).astype(bool)]
+    yield Finding("draws_able", "caution", items=able["item"].unique(), options=_options(able))
+    yield Finding("weak_items", items=names[(r < WEAK) & ~turned & ~backwards & ~extreme], limit=WEAK)
+    yield Finding("extreme_items", items=names[extreme], limit=EXTREME)
+    yield Finding("unanswered_items", items=names[overall["people"] == 0])
+    blank = (items["omitted"] + items["unreached"]).to_numpy().reshape(len(names), -1)
+    yield Finding("often_omitted", items=names[(blank[:, 0] > OFTEN_OMITTED) & (blank[:, 0] < 1)], limit=OFTEN_OMITTED)
+
+    given = items["people"].to_numpy().reshape(blank.shape).clip(1)
+    preferred = options[options["preferred"].fillna(False).astype(bool) & ~options["keyed"].astype(bool)]
+    for g, focal in enumerate(totals.grouped.focal, start=2):
+        groups, pair = (focal, reference), [g, 1]
+        gap = np.abs(blank[:, g] - blank[:, 1])
+        share = blank[:, pair].mean(axis=1)
+        clear = gap > 3 * np.sqrt(share * (1 - share) * (1 / given[:, pair]).sum(axis=1))
+        yield Finding("omissions_differ", items=names[clear & (gap > OMISSION_GAP)], groups=groups, limit=OMISSION_GAP)
+        own = preferred[preferred["group"] == focal]
+        for side, rows in enumerate([own[own["gap"] > 0], own[own["gap"] < 0]]):
+            yield Finding("preferred", items=rows["item"].unique(), groups=groups, side=side, options=_options(rows))
+
+
+def _options(rows: pd.DataFrame) -> dict[str, list[str]]:
+    return {str(item): own.tolist() for item, own in rows.groupby("item", sort=False)["option"]}

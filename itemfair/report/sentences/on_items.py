@@ -1,0 +1,64 @@
+"""Item analysis, and how the items hang together."""
+
+import shlex
+
+from itemfair.data.names import count
+from itemfair.findings import Finding
+from itemfair.report.wording import Words, interval, names, number, verb
+
+
+def _look(f: Finding, w: Words) -> str:
+    n = len(f.items)
+    return f"{n or 'None'} of {count(f['n_items'], 'item')} {verb(n or 1, 'deserves', 'deserve')} a closer look."
+
+
+def _reliability(f: Finding, w: Words) -> str:
+    of = f" of scale {f['scale']}" if f["scale"] else ""
+    return (
+        f"The reliability (alpha){of} is {number(f['alpha'], '.2f')} ({interval(f['lower'], f['upper'], 0.95)}), "
+        f"so the total score has a standard error of {f['sem']:.1f} points."
+    )
+
+
+def _options(f: Finding) -> str:
+    return names(f"{item} ({', '.join(f['options'][item])})" for item in f.items)
+
+
+def _several_traits(f: Finding, w: Words) -> str:
+    patterns = f["patterns"]
+    flag = shlex.join(f"{name}={','.join(items)}" for name, items in patterns.items())
+    argument = {name: items[0] if len(items) == 1 else items for name, items in patterns.items()}
+    return (
+        f"These items measure {len(patterns)} different traits, not one, so a real difference between groups in one "
+        f"trait can look like unfair items. Check that the proposed scales make sense, and run again with --scales "
+        f"{flag} or, in Python, scales={argument!r}." + w.pick(" If they are passages, use testlets instead.", "")
+    )
+
+
+def _dependent_items(f: Finding, w: Words) -> str:
+    sets = "; ".join(names(items) for items in f["sets"][:10]) + "; and more" * (len(f["sets"]) > 10)
+    return f"Some items have more in common than {w.trait}, as on one passage, so alpha overstates reliability: {sets}."
+
+
+SENTENCES = {
+    "items_to_look_at": _look,
+    "reliability": _reliability,
+    "turned_items": "Scored in the opposite direction to most items, and turned round in the total and in alpha: "
+    "{items}. If that is intended, name them with reverse. If not, check their scoring.",
+    "wrong_key": "The keyed answer is chosen more by people with low totals, so check the key: {items}.",
+    "draws_able": lambda f, w: (
+        f"A wrong option draws people who do well on the other items, so it may be a second right answer: {_options(f)}."
+    ),
+    "weak_items": "Weakly related to the other items (item-rest correlation under {limit}): {items}.",
+    "extreme_items": "Nearly everyone has the same score (mean within {limit:.0%} of an end of the scale): {items}.",
+    "unanswered_items": "Nobody answered: {items}.",
+    "often_omitted": "Left without an answer by over {limit:.0%} of people: {items}.",
+    "omissions_differ": "The share with no answer differs between groups {group} and {reference} by over {limit:.0%} "
+    "of people: {items}.",
+    "preferred": lambda f, w: (
+        f"At equal total scores, group {f.groups[f['side']]} gives these wrong answers more often than group "
+        f"{f.groups[1 - f['side']]}: {_options(f)}."
+    ),
+    "several_traits": _several_traits,
+    "dependent_items": _dependent_items,
+}
