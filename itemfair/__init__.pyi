@@ -3,6 +3,7 @@ from . import datasets as datasets
 from .api.comparison import compare as compare
 from .api.comparison import cross_check as cross_check
 from .api.dif_model import DIFModel as DIFModel
+from .api.item_analysis import item_analysis as item_analysis
 from .api.lltm import LLTM as LLTM
 from .api.loading import load as load
 from .audit import audit_scoring as audit_scoring

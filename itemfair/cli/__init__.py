@@ -13,6 +13,7 @@ from itemfair.cli.batch import batch
 from itemfair.cli.demo import demo
 from itemfair.cli.dif import dif
 from itemfair.cli.explain import explain
+from itemfair.cli.items import items
 from itemfair.cli.outputs import BAD_INPUT, INTERRUPTED
 from itemfair.errors import ConvergenceWarning, InputError
 
@@ -24,7 +25,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for command in (demo, dif, explain, audit, batch):
+for command in (demo, items, dif, explain, audit, batch):
     app.command(command)
 
 
