@@ -41,7 +41,7 @@ class ItemAnalysis:
         For items read with a key: item, option, keyed, group, people, share, band_1 to band_5 (the share in each
         fifth of the total score, lowest first), rest_score (the choosers' mean on the other items, in SDs from
         everyone's); gap, se and p (the share less the reference group's at equal total score); draws_able (a wrong
-        option whose choosers are above average) and preferred (a gap that is significant and at least 0.05).
+        option whose choosers are above average, and like the key's) and preferred (a significant gap of 0.05 or more).
     reliability : DataFrame
         group, people, items (answered on average), sd (of the total), alpha, lower, upper (its 95% interval) and sem
         (the standard error of measurement, in points).
@@ -103,8 +103,13 @@ def item_analysis(
         (table, reliability), options = item_table(totals), option_table(totals)
         table, options = (_without_small_cells(each, small, totals.labels[0]) for each in (table, options))
         parts[name] = table, options, reliability
-        findings += [*_reliability(reliability, name), *item_faults(totals, table, options)]
-        findings += _structure(totals.grouped, propose=scales is None)
+        structure = find_structure(totals.grouped)
+        traits = trait_findings(structure, grouped.all_items) if scales is None else []
+        # Among several traits, an item's direction against the whole total means nothing.
+        faults = [each for each in item_faults(totals, table, options) if not (traits and each.kind == "turned_items")]
+        findings += [*traits, *_reliability(reliability, name), *faults]
+        if structure.sets and not traits:
+            findings.append(Finding("dependent_items", sets=[each.items for each in structure.sets]))
     findings = small.findings(findings)
     named = dict.fromkeys(item for finding in findings for item in finding.items)
     headline = Finding("items_to_look_at", "headline", items=named, n_items=len(grouped.data.items))
@@ -126,13 +131,6 @@ def _reliability(table: pd.DataFrame, scale: str) -> Iterator[Finding]:
     figures = table.iloc[0][["alpha", "lower", "upper", "sem"]]
     if figures.notna().all():
         yield Finding("reliability", scale=scale, **figures)
-
-
-def _structure(grouped: Grouped, *, propose: bool) -> list[Finding]:
-    structure = find_structure(grouped)
-    if propose and structure.scales:
-        return trait_findings(structure, grouped.all_items)
-    return [Finding("dependent_items", sets=[each.items for each in structure.sets])] if structure.sets else []
 
 
 def _without_small_cells(table: pd.DataFrame, small: SmallCells, everyone: str) -> pd.DataFrame:

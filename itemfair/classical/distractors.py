@@ -17,6 +17,7 @@ NO_ANSWER, OTHERS = "(no answer)", "(others)"
 LEAST_SHARE, LEAST_GAP = 0.05, 0.05
 _COLUMNS = ["item", "option", "keyed", "group", "people", "share", *BANDS, "rest_score", "p_able", "gap", "se", "p"]
 _LEVEL = 0.05  # the false discovery rate of each kind of flag
+_LIKE_THE_KEY = 2 / 3
 _STRATA = 50
 _MOST_OPTIONS = 6  # beyond this, rare answers are pooled: they are free text, or combinations of ticks
 
@@ -91,7 +92,9 @@ def _option_rows(totals: Totals, j: int, choices: NDArray, bands: NDArray, strat
     keyed = np.isin(names, totals.data.key[item])
     wrong = ~keyed & ~np.isin(names, [NO_ANSWER, OTHERS]) & (n[0] >= FEWEST)
     p_able = np.full(n.shape, np.nan)
-    p_able[0] = np.where(wrong, stdtr(freedom, -rest_score[0] / se), np.nan)
+    # A near miss on a hard item draws people just above average. A right answer draws people like the key's.
+    bar = np.nanmax([0, *rest_score[0, keyed] * _LIKE_THE_KEY])
+    p_able[0] = np.where(wrong, np.where(rest_score[0] > bar, stdtr(freedom, -rest_score[0] / se), 1), np.nan)
 
     gap, gap_se, p = np.full((3, *n.shape), np.nan)
     by_stratum = tally(strata[people], _STRATA, weights)[1:]
@@ -104,7 +107,11 @@ def _option_rows(totals: Totals, j: int, choices: NDArray, bands: NDArray, strat
     figures |= dict(zip(BANDS, by_band.swapaxes(0, 1), strict=True))
     figures |= {"rest_score": np.where(n >= FEWEST, rest_score, np.nan), "p_able": p_able}
     figures |= {"gap": gap, "se": gap_se, "p": p}
-    keys = {"item": np.repeat(item, n.size), "option": np.repeat(names, len(labels)), "group": np.tile(labels, len(names))}
+    keys = {
+        "item": np.repeat(item, n.size),
+        "option": np.repeat(names, len(labels)),
+        "group": np.tile(labels, len(names)),
+    }
     return keys | {"keyed": keyed.repeat(len(labels))} | {name: each.T.ravel() for name, each in figures.items()}
 
 

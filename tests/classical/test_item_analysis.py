@@ -123,9 +123,9 @@ def test_proposed_scales_can_be_pasted(tmp_path, capsys):
     parts = [fair.simulate_dif(800, 6, n_categories=5, seed=seed) for seed in (1, 2)]
     names = [f"{name} {j}" for name in ("worry", "mood") for j in range(6)]
     frame = pd.DataFrame(np.hstack([part.scores for part in parts]), columns=names)
-    frame.assign(again=frame["mood 0"]).to_csv(tmp_path / "survey.csv", index=False)
-    arguments = ["items", str(tmp_path / "survey.csv"), "--items", "*", "--out", str(tmp_path)]
-    main(arguments)
+    frame.assign(**{"mood 6": frame["mood 0"]}).to_csv(tmp_path / "survey.csv", index=False)
+    arguments = ["items", str(tmp_path / "survey.csv"), "--items", "worry*", "mood*", "--out", str(tmp_path)]
+    assert main(arguments) == 0
     advice = capsys.readouterr().out.split("run again with ")[1].split(" or, in Python")[0]
     assert main([*arguments, *shlex.split(advice)]) == 0
     reliability = pd.read_csv(tmp_path / "reliability.csv")

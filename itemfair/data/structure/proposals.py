@@ -1,8 +1,7 @@
 """Proposed scales as a finding, in a form that `scales=` and `--scales` read back."""
 
 from collections.abc import Sequence
-from itertools import groupby
-from os.path import commonprefix
+from itertools import groupby, takewhile
 
 from itemfair.data.structure.search import Structure
 from itemfair.findings import Finding
@@ -12,7 +11,7 @@ def trait_findings(structure: Structure, all_items: Sequence[str]) -> list[Findi
     """A caution if there are several traits. `all_items` is every item that was read, in order."""
     if not structure.scales:
         return []
-    names = [commonprefix(scale).strip(" _-.=") for scale in structure.scales]
+    names = [_shared_start(scale).strip(" _-.=") for scale in structure.scales]
     if not all(names) or len(set(names)) < len(names) or any("=" in name for name in names):
         names = [f"scale{k}" for k in range(1, len(names) + 1)]
     scale_of = {item: name for name, scale in zip(names, structure.scales, strict=True) for item in scale}
@@ -24,4 +23,10 @@ def trait_findings(structure: Structure, all_items: Sequence[str]) -> list[Findi
     for name, pairs in groupby(zip(placed[1:], all_items, strict=True), key=lambda pair: pair[0]):
         run = [item for _, item in pairs]
         patterns[name] += [f"{run[0]}:{run[-1]}"] if len(run) > 2 and ":" not in run[0] + run[-1] else run
-    return [Finding("several_traits", "caution", scales=dict(zip(names, structure.scales, strict=True)), patterns=patterns)]
+    return [
+        Finding("several_traits", "caution", scales=dict(zip(names, structure.scales, strict=True)), patterns=patterns)
+    ]
+
+
+def _shared_start(names: Sequence[str]) -> str:
+    return "".join(same[0] for same in takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False)))

@@ -47,7 +47,7 @@ SENTENCES = {
     "{items}. If that is intended, name them with reverse. If not, check their scoring.",
     "wrong_key": "The keyed answer is chosen more by people with low totals, so check the key: {items}.",
     "draws_able": lambda f, w: (
-        f"A wrong option draws people who do well on the other items, so it may be a second right answer: {_options(f)}."
+        f"A wrong option draws people who do well on other items, so it may be a second right answer: {_options(f)}."
     ),
     "weak_items": "Weakly related to the other items (item-rest correlation under {limit}): {items}.",
     "extreme_items": "Nearly everyone has the same score (mean within {limit:.0%} of an end of the scale): {items}.",
