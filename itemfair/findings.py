@@ -6,6 +6,13 @@ from typing import Any, Literal
 
 type Severity = Literal["headline", "caution", "result", "note"]
 
+# The verdicts that an item and a scorer share.
+REVIEW = "review"
+SLIGHT = "flagged but negligible"
+UNKNOWN = "too little data to say"
+FAIR = "shown to be fair"
+UNTESTED = "not tested"
+
 
 @dataclass(frozen=True, init=False)
 class Finding:

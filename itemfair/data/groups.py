@@ -116,10 +116,7 @@ def split_groups(
             "Responses.from_long(...) or read_responses(path, ...)."
         )
     columns = _group_columns(data, group)
-    reference = _value_labels(data.covariates, columns, reference)
-    parts = reference if isinstance(reference, list | tuple) else [reference]
-    keep = {each.strip() for part in parts for each in (fold(part), *fold(part).split("/"))} - {""}
-    codes, found, notes = crossed(data.covariates, columns, data.missing_codes, keep)
+    reference, codes, found, notes = _read_groups(data.covariates, columns, reference, data.missing_codes)
     answered = data.scores.max(axis=1, initial=MISSING) != MISSING
     if not answered.any():
         raise InputError("Nobody answered any item. Check the item columns and the missing codes.")
@@ -172,6 +169,23 @@ def split_groups(
         all_items=data.items,
         notes=notes,
     )
+
+
+def group_codes(
+    covariates: pd.DataFrame, columns: tuple[str, ...], reference: Any, missing_codes: frozenset, among: NDArray
+) -> tuple[NDArray, tuple[str, ...], tuple[str, ...]]:
+    """For any table of people: their groups (-1 for none, or if not `among`), the labels, and notes on spellings."""
+    reference, codes, found, notes = _read_groups(covariates, columns, reference, missing_codes)
+    return *_reference_first(np.where(among, codes, -1), found, columns, reference), notes
+
+
+def _read_groups(
+    covariates: pd.DataFrame, columns: tuple[str, ...], reference: Any, missing_codes: frozenset
+) -> tuple[Any, NDArray, list[str], tuple[str, ...]]:
+    reference = _value_labels(covariates, columns, reference)
+    parts = reference if isinstance(reference, list | tuple) else [reference]
+    keep = {each.strip() for part in parts for each in (fold(part), *fold(part).split("/"))} - {""}
+    return reference, *crossed(covariates, columns, missing_codes, keep)
 
 
 def _formula_columns(data: Responses, formula: str) -> list[str]:
