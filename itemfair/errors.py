@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class ConvergenceWarning(UserWarning):
     """A fit failed its convergence checks, so its tables are not to be trusted."""
+
+
+class FontWarning(UserWarning):
+    """A plot has names in a script that no installed font can draw."""

@@ -89,14 +89,17 @@ class DIFFit(Fit):
 
         return to_calibration(self.posterior, focal)
 
-    def plot_forest(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None) -> "Figure":
-        """Every item's shift with its interval."""
-        from itemfair.report.forest import forest
+    def plot_forest(self, **options: Any) -> "Figure":
+        """Every item's shift with its interval and verdict, or a heat map past six focal groups.
 
-        return forest(self.dif(anchor=anchor, ci_prob=ci_prob, fdr=fdr), self.spec.grouped.reference)
+        The options are `anchor`, `ci_prob`, `fdr`, `trait`, `labels` and `item_text`, as in `report`.
+        """
+        from itemfair.report.overview import overview_figure
 
-    def plot_items(self, items: str | Sequence[str] | None = None, *, anchor: Anchor | None = None) -> "Figure":
-        """Item curves by group over the observed scores, by default for the flagged items."""
+        return overview_figure(self._view(**options))
+
+    def plot_items(self, items: str | Sequence[str] | None = None, **options: Any) -> "Figure":
+        """Item curves by group over the observed scores, by default for flagged items. Options as in `plot_forest`."""
         from itemfair.report.curve_plots import plot_items
 
-        return plot_items(self._view(anchor=anchor), items)
+        return plot_items(self._view(**options), items)

@@ -110,12 +110,21 @@ class Fit:
             `anchor`, `ci_prob` and `fdr`, as in `DIFFit.dif`; `cut`, a total score at which to give the whole test's
             gap; `title`; `command`, the command line that reproduces the page; and `explanation`, a result of
             `explain`, which gets a section.
+
+            `trait` names what is measured, such as "anxiety". Unless it is an ability, no item is called hard or said
+            to favour a group. By default it is "ability", and "trait level" for rating scales. `labels` maps the
+            groups' codes to their names. `item_text` is the item feature that holds each item's wording, by default
+            one called text, item_text, wording or stem.
+
+        Examples
+        --------
+        >>> fit.report("report.html", trait="aggression", labels={"F": "women", "M": "men"})
         """
         page = {name: options.pop(name, None) for name in ("title", "command", "explanation")}
         fit_page.write_report(self._view(**options), path, **page)
 
     def findings(self, **options: Any) -> list[Finding]:
-        """What the summary and the report say, as data. The options are `report`'s, from `anchor` to `cut`.
+        """What the summary and the report say, as data. It takes `report`'s options for the anchor, levels and words.
 
         Examples
         --------

@@ -1,38 +1,65 @@
 """The folder of results that a DIF analysis leaves."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from itemfair.api.dif_fit import DIFFit
+from itemfair.api.fit import Fit
 from itemfair.checks import check_probability
+from itemfair.data.groups import Grouped
+from itemfair.forking import meanwhile
+from itemfair.report.fit_page import write_report
+from itemfair.report.privacy import data_summary
+from itemfair.report.view import View
+from itemfair.report.vocabulary import Words
 from itemfair.writing import replacing, write_table
 
-FILES = ("dif.csv", "slope_dif.csv", "impact.csv", "items.csv", "forest.png", "fit.nc", "report.html")
+FILES = ("dif.csv", "slope_dif.csv", "impact.csv", "items.csv", "counts.csv", "forest.png", "fit.nc", "report.html")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How to read a fit. Checked beforehand, so that a slip does not cost the fit."""
+    """How to read a fit, as in `Fit.report`. Checked beforehand, so that a slip does not cost the fit."""
 
     ci_prob: float = 0.95
     fdr: float | None = None
     cut: float | None = None
+    trait: str | None = None
+    labels: Mapping[Any, str] | None = None
+    item_text: str | None = None
 
     def __post_init__(self) -> None:
         check_probability("ci_prob", self.ci_prob, 0.95)
         if self.fdr is not None:
             check_probability("fdr", self.fdr, 0.05)
 
+    def describe(self, grouped: Grouped) -> str:
+        """What was read, in the reader's words. It refuses labels and item text that do not fit the data."""
+        words = Words.of(grouped.data, grouped.labels, trait=self.trait, labels=self.labels, item_text=self.item_text)
+        return data_summary(grouped, words)
 
-def write_dif_results(fit: DIFFit, folder: Path, reading: Reading, command: str) -> None:
+    def view(self, fit: Fit) -> View:
+        return View(fit.posterior, fit.convergence(), **vars(self))
+
+
+def write_dif_results(fit: DIFFit, folder: Path, reading: Reading, command: str, *, cores: int | None = None) -> None:
     """Write every file of `FILES` that applies. `command` is the command line that reproduces them."""
-    ci_prob, fdr = reading.ci_prob, reading.fdr
-    with replacing(folder, FILES) as draft:
-        write_table(fit.dif(ci_prob=ci_prob, fdr=fdr), draft / "dif.csv")
-        if fit.spec.settings.dif == "nonuniform":
-            write_table(fit.slope_dif(ci_prob=ci_prob, fdr=fdr), draft / "slope_dif.csv")
-        write_table(fit.impact(ci_prob=ci_prob), draft / "impact.csv")
-        write_table(fit.items(ci_prob=ci_prob), draft / "items.csv")
-        fit.plot_forest(ci_prob=ci_prob, fdr=fdr).savefig(draft / "forest.png", dpi=120)
+    view = reading.view(fit)
+    tables = {"dif": view.shifts, "impact": view.impact, "items": view.items}
+    tables |= {"slope_dif": view.slopes} if view.settings.dif == "nonuniform" else {}
+
+    def write_data() -> None:
         fit.save(draft / "fit.nc")
-        fit.report(draft / "report.html", **vars(reading), command=command)
+        write_table(view.counts, draft / "counts.csv")
+        for name, table in tables.items():
+            write_table(table.assign(converged=view.convergence.ok), draft / f"{name}.csv")
+
+    with replacing(folder, FILES) as draft, meanwhile(lambda: view.agreement, write_data, alone=cores == 1) as results:
+        from itemfair.report.overview import overview_figure
+
+        if not view.empty:
+            overview_figure(view).savefig(draft / "forest.png", dpi=120, pil_kwargs={"compress_level": 3})
+        view.agreement = next(results)
+        write_report(view, draft / "report.html", command=command)

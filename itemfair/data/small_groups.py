@@ -30,6 +30,8 @@ def without_small_groups(data: Responses, group: str | Sequence[str] | None, ref
     if not small.any() or not answered.any():
         return data
     names, why = np.array(labels)[small].tolist(), f"fewer than {FEWEST} people, who could be recognised"
+    if not columns:
+        raise InputError(f"These are the answers of {why} in the results. Add more people.")
     if loose(wanted := JOIN.join(map(label, parts))) in map(loose, names):
         raise InputError(f"The reference group {wanted!r} has {why} in the results. Name a larger group.")
     if (~small).sum() < min(len(labels), 2):

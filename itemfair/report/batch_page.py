@@ -7,8 +7,8 @@ from urllib.parse import quote
 import pandas as pd
 
 from itemfair.report.page import Block, Bullets, Column, Section, Table, Text, write_page
-from itemfair.report.privacy import FEWEST
 from itemfair.results.effect_sizes import DOUBTFUL, LARGE, NEGLIGIBLE, REVIEW
+from itemfair.results.score_gaps import CROSSING
 
 _MOST_ROWS = 1000
 _TONES = {"converged": "good", "not converged": "alert", "failed": "alert", "not finished": "alert"}
@@ -41,18 +41,16 @@ def _items(items: pd.DataFrame, any_converged: bool) -> list[Block]:
             "The converged analyses flagged no item that may be large enough to matter. That does not show every "
             "item to be fair: each report says which had too little data."
         ]
-    shown = items[~items["few_answers"]].head(_MOST_ROWS)
+    shown = items.head(_MOST_ROWS)
     blocks: list[Block] = [
         "A flag is a reason to read the item, and no proof of bias. Unless a false discovery rate is set, 95% "
         "intervals flag about one fair item in twenty by chance, so a large batch always has some flags. Trust most "
         "those near the top, and those that recur."
     ]
     if len(shown) < len(items):
-        blocks.append(
-            f"Only in review.csv: {len(items) - len(shown):,} more. This page stops at {_MOST_ROWS:,} rows, and "
-            f"shows no figure from fewer than {FEWEST} people in a group."
-        )
+        blocks.append(f"Only in review.csv: {len(items) - len(shown):,} more. This page stops at {_MOST_ROWS:,} rows.")
     shown = shown.assign(
+        favours=shown["favours"].replace(CROSSING, "each in turn"),
         link=shown["analysis"].map(_address),
         groups=shown["focal"].str.cat(shown["reference"], sep=" against "),
         recurs=shown["flagged_in"].astype(str).str.cat(shown["tested_in"].astype(str), sep=" of "),
@@ -62,7 +60,7 @@ def _items(items: pd.DataFrame, any_converged: bool) -> list[Block]:
         Column("item", "Item"),
         Column("analysis", "Analysis", link="link"),
         Column("groups", "Groups"),
-        Column("favours", "Favours"),
+        Column("favours", "Higher for"),
         Column("points", "Gap in points", "+.2f", interval=("lower", "upper"), aside="interval"),
         Column("p_negligible", "Chance negligible", "chance"),
         Column("p_large", "Chance large", "chance"),
@@ -70,7 +68,7 @@ def _items(items: pd.DataFrame, any_converged: bool) -> list[Block]:
         Column("verdict", "Verdict", tones={REVIEW: "alert", DOUBTFUL: "quiet"}),
     ]
     caption = (
-        "The gap is between people of equal ability, and is positive when it favours the first group named. It is "
+        "The gap is between people level on what is measured, and is positive if the first group scores higher. It is "
         f"negligible under {NEGLIGIBLE:.0%} of the item's points and large over {LARGE:.0%}. Items are ranked by the "
         "chance of a large gap less that of a negligible one. Flagged in counts the analyses that compare the same "
         "groups on an item of the same name, which helps only if a name means one item in every form."

@@ -31,7 +31,9 @@ def explanation_section(view: View, explanation: Regressions) -> Section:
         f"A positive effect means {positive}. {_INTERCEPT}"
     )
     found = arrange(view.small.findings(explanation.findings(ci_prob=view.ci_prob)), words)
-    return Section(f"Which features explain {subject}", [text, *found, _table(effects, view.ci_prob)], "Explanation")
+    return Section(
+        f"Which features explain {subject}", [text, *found, _table(view.labelled(effects), view.ci_prob)], "Explanation"
+    )
 
 
 def _table(effects: pd.DataFrame, ci_prob: float) -> Table:

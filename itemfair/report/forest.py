@@ -1,7 +1,7 @@
 """The forest plot: every item's effect with its interval."""
 
-from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,122 +14,140 @@ from matplotlib.ticker import MaxNLocator
 from itemfair.errors import InputError
 from itemfair.report.page import Plot
 from itemfair.report.style import COLOURS, GREY, INK, PALE, ShownFigure, inches, literal, panel, styled, svg
+from itemfair.report.vocabulary import Words
 
-
-@dataclass(frozen=True)
-class _Scale:
-    label: str
-    verb: str
-    focal_sign: int  # of the values that go the focal group's way
-
-
-# By the column that holds the effect.
+# By the column that holds the effect: the axis, what a side means, and the sign that goes the focal group's way.
 _SCALES = {
-    "share": _Scale("Gap at equal ability, as a share of the item's points", "favours", 1),
-    "points": _Scale("Gap at equal ability, in score points", "favours", 1),
-    "bias": _Scale("Scoring bias, in score points", "AI favours", 1),
-    "dif": _Scale("Shift in difficulty (DIF)", "favours", -1),
-    "slope_dif": _Scale("Log ratio of slopes", "steeper for", 1),
+    "dif": ("Shift at equal {w.trait} (DIF)", "{w.favours}", -1),
+    "share": ("Gap at equal {w.trait}, as a share of the item's points", "{w.favours}", 1),
+    "points": ("Gap at equal {w.trait}, in score points", "{w.favours}", 1),
+    "bias": ("Scoring bias, in score points", "AI favours", 1),
+    "slope_dif": ("Log ratio of slopes", "steeper for", 1),
 }
+_QUIET: dict[str, Any] = {"color": GREY, "marker": "o", "ms": 4, "mfc": "white"}
+_LOUD: dict[str, Any] = {"color": COLOURS[1], "marker": "D", "ms": 4.5}
+_LOOKS = {
+    "review": _LOUD,
+    "flagged": _LOUD,
+    "flagged but negligible": _LOUD | {"mfc": "white", "ms": 4},
+    "anchor in doubt": _QUIET | {"marker": "s"},
+    "shown to be fair": _QUIET | {"color": COLOURS[0], "mfc": COLOURS[0]},
+    "assumed fair": _QUIET | {"color": COLOURS[0]},
+}
+_TESTS = Words()
 _MOST_ROWS, _MOST_ACROSS = 50, 3
 _TOP, _BOTTOM = 0.3, 0.85  # inches around a panel, besides its title
 _LEGEND = 0.25
 
 
-def forest(table: pd.DataFrame, reference: str) -> Figure:
+def forest(table: pd.DataFrame, reference: str, words: Words = _TESTS, *, remark: str = "") -> Figure:
     """Plot each item's effect and interval, with a panel per focal group. Long tests wrap into several panels.
 
     Parameters
     ----------
     table : pandas.DataFrame
-        From `fit.dif`, `fit.slope_dif`, `fit.effect_sizes` or `audit.items`.
+        From `fit.dif`, `fit.slope_dif`, `fit.effect_sizes` or `audit.items`. Markers show its verdicts, or its flags.
     reference : str
         The reference group's name.
     """
     with styled():
-        plan = _Plan(table, reference, None)
-        return plan.figure(plan.bands)
+        plan = _Plan(table, reference, words, None)
+        return plan.figure(plan.bands, remark)
 
 
-def forest_plots(table: pd.DataFrame, reference: str, *, negligible: float | None = None) -> list[Plot]:
+def forest_plots(
+    table: pd.DataFrame, reference: str, words: Words = _TESTS, *, negligible: float | None = None
+) -> list[Plot]:
     """The same as images that each fit a printed page, with effects under `negligible` shaded."""
     with styled():
-        plan = _Plan(table.drop(columns="converged", errors="ignore"), reference, negligible)
-        description = f"Forest plot: {plan.scale.label.lower()}, with intervals. The tables have the same figures."
+        plan = _Plan(table.drop(columns="converged", errors="ignore"), reference, words, negligible)
+        description = f"Forest plot: {plan.label.lower()}, with intervals. The tables have the same figures."
         return [Plot(svg(plan.figure([band])), description) for band in plan.bands]
 
 
 class _Plan:
     """The panels, in bands across the page, and the scale that they share."""
 
-    def __init__(self, table: pd.DataFrame, reference: str, negligible: float | None) -> None:
+    def __init__(self, table: pd.DataFrame, reference: str, words: Words, negligible: float | None) -> None:
         column = next((name for name in _SCALES if name in table), None)
         if column is None or table.empty:
             raise InputError(f"A forest plot needs a table with rows and one of the columns {', '.join(_SCALES)}.")
-        self.table = table = table.assign(value=table[column], label=table["item"].map(literal))
-        self.reference, self.negligible, self.scale = reference, negligible, _SCALES[column]
+        label, side, self.focal_sign = _SCALES[column]
+        self.label, self.side = literal(label.format(w=words), 120), side.format(w=words)
+        self.reference, self.words, self.negligible = reference, words, negligible
+        n_items, n_groups = table["item"].nunique(), table["focal"].nunique()
+        pieces = ceil(n_items / _MOST_ROWS)
+        self.titled, self.rows, alone = n_groups > 1, ceil(n_items / pieces), pieces * n_groups == 1
+        flags = table["flagged"].map({True: "flagged", False: "not flagged"})
+        self.table = table = table.assign(
+            value=table[column],
+            label=[_label(item, words.texts.get(item), 48 if alone else 24) for item in table["item"]],
+            look=table.get("verdict", flags).where(flags.notna() & table[column].notna()),
+        )
         groups = [own for _, own in table.groupby("focal", sort=False)]
-        pieces = ceil(len(groups[0]) / _MOST_ROWS)
-        self.titled, self.rows = len(groups) > 1, ceil(len(groups[0]) / pieces)
         panels = [own.iloc[start : start + self.rows] for own in groups for start in range(0, len(own), self.rows)]
-        self.size = 9 if len(panels) == 1 else 8
+        self.size = 9 if alone else 8
         self.margin = max(inches(label, self.size) for label in table["label"].unique()) + 0.15
         most = _MOST_ACROSS if self.margin < 1.1 else 2
         self.across = ceil(len(panels) / ceil(len(panels) / most))
         self.bands = [panels[start : start + self.across] for start in range(0, len(panels), self.across)]
-        tested = table[table["flagged"].notna()]
+        tested = table[table["look"].notna()]
         # One wild interval must not squeeze all the others, so it may run off the edge.
         ends = tested[["lower", "upper"]].abs().max(axis=1)
         reach = [min(ends.max(), 4 * ends.median()), tested["value"].abs().max(), 1.5 * (negligible or 0), 0.01]
         self.limit = 1.06 * float(np.nanmax(reach))
 
-    def figure(self, bands: list[list[pd.DataFrame]]) -> Figure:
-        width = 8.0 if self.across == 1 else 9.4
+    def figure(self, bands: list[list[pd.DataFrame]], remark: str = "") -> Figure:
+        width = 8.0 if self.across == 1 and self.margin < 2 else 9.4
         height = self.rows * (0.3 if self.rows <= 10 else 0.2 if self.rows <= 30 else 0.16) + 0.1
         top = _TOP + 0.22 * self.titled
         pitch, each = top + height + _BOTTOM - 0.2, width / self.across
-        figure = ShownFigure(figsize=(width, pitch * len(bands) + _LEGEND - 0.1 * (self.across == 1)))
+        if not np.all(self.table.get("converged", True)):
+            remark = f"NOT CONVERGED: do not rely on this plot. {remark}"
+        below = _LEGEND - 0.1 * (self.across == 1) + 0.2 * bool(remark)
+        figure = ShownFigure(figsize=(width, pitch * len(bands) + below))
         for down, band in enumerate(bands):
             for across, rows in enumerate(band):
                 left = across * each + self.margin
                 self._draw(panel(figure, left, down * pitch + top, each - self.margin - 0.2, height), rows)
-        handles: list = [
-            Line2D([], [], color=COLOURS[1], marker="D", ms=5, label="Flagged"),
-            Line2D([], [], color=GREY, marker="o", ms=4, mfc="white", label="Not flagged"),
-        ]
-        if self.negligible:
-            handles.append(Patch(color=PALE, label="Negligible"))
-        if not np.all(self.table.get("converged", True)):
-            handles.append(Patch(color="none", label="NOT CONVERGED: do not rely on this plot"))
-        figure.legend(handles=handles, loc="lower center", ncols=len(handles), borderaxespad=0.2)
+        present = set(self.table["look"].dropna())
+        looks = [name for name in dict.fromkeys([*_LOOKS, *sorted(present)]) if name in present]
+        handles: list = [Line2D([], [], label=name.capitalize(), **_LOOKS.get(name, _QUIET)) for name in looks]
+        handles += [Patch(color=PALE, label="Negligible")] if self.negligible else []
+        spacing: dict = {"borderaxespad": 0.2, "columnspacing": 1.2, "fontsize": 8.5}
+        figure.legend(handles=handles, loc="lower center", ncols=len(handles) or 1, title=remark or None, **spacing)
         return figure
 
     def _draw(self, ax: Axes, rows: pd.DataFrame) -> None:
         y, focal = np.arange(len(rows)), rows["focal"].iloc[0]
-        flagged, tested = rows["flagged"].fillna(False).to_numpy(bool), rows["flagged"].notna().to_numpy()
         ax.set(xlim=(-self.limit, self.limit), ylim=(self.rows - 0.4, -0.6), yticks=[])
         ax.spines["left"].set_visible(False)
         ax.xaxis.set_major_locator(MaxNLocator(8 if self.across == 1 else 4, steps=[1, 2, 5, 10], symmetric=True))
         ax.tick_params(labelsize=self.size)
-        label = self.scale.label if self.across == 1 else self.scale.label.replace(", ", ",\n")
-        ax.set_xlabel(label, fontsize=self.size)
+        ax.set_xlabel(self.label if self.across == 1 else self.label.replace(", ", ",\n"), fontsize=self.size)
         if self.negligible:
             ax.axvspan(-self.negligible, self.negligible, color=PALE, lw=0, zorder=0)
         ax.hlines(y, -self.limit, self.limit, color=PALE, lw=0.5, zorder=0)
         ax.axvline(0, color=INK, lw=0.7)
-        for chosen, colour, marker, face in ((tested & ~flagged, GREY, "o", "white"), (flagged, COLOURS[1], "D", None)):
-            ax.hlines(y[chosen], rows["lower"][chosen], rows["upper"][chosen], color=colour, lw=1.1 if face else 1.7)
-            ax.plot(rows["value"][chosen], y[chosen], marker, color=colour, mfc=face, ms=4 if face else 4.5)
+        for name, own in rows.assign(y=y).groupby("look"):
+            look = _LOOKS.get(str(name), _QUIET)
+            ax.hlines(own["y"], own["lower"], own["upper"], color=look["color"], lw=1.7 if look is _LOUD else 1.1)
+            ax.plot(own["value"], own["y"], ls="", label=name, **look)
         # Plain text is several times quicker than tick labels.
-        for row, name, bold, known in zip(y.tolist(), rows["label"], flagged, tested, strict=True):
-            colour = "#9a3f00" if bold else INK
+        for row, name, shown in zip(y.tolist(), rows["label"], rows["look"], strict=True):
+            colour = "#9a3f00" if _LOOKS.get(shown) is _LOUD else INK
             ax.text(-1.03 * self.limit, row, name, ha="right", va="center", size=self.size, color=colour)
-            if not known:
+            if pd.isna(shown):
                 ax.text(0.04 * self.limit, row, "no result", va="center", size=self.size, color=GREY, style="italic")
         longest = {1: 24, 2: 12, 3: 9}[self.across]
-        left, right = [literal(name, longest) for name in (self.reference, focal)][:: self.scale.focal_sign]
+        left, right = [literal(self.words.group(name), longest) for name in (self.reference, focal)][:: self.focal_sign]
         above = {"xycoords": "axes fraction", "textcoords": "offset points", "size": self.size - (self.across > 2)}
-        ax.annotate(f"← {self.scale.verb} {left}", (0.5, 1), (-5, 5), ha="right", **above)  # type: ignore[arg-type]
-        ax.annotate(f"{self.scale.verb} {right} →", (0.5, 1), (5, 5), ha="left", **above)  # type: ignore[arg-type]
+        ax.annotate(f"← {self.side} {left}", (0.5, 1), (-5, 5), ha="right", **above)  # type: ignore[arg-type]
+        ax.annotate(f"{self.side} {right} →", (0.5, 1), (5, 5), ha="left", **above)  # type: ignore[arg-type]
         if self.titled:
-            ax.set_title(literal(focal), size=9, weight="bold", y=1, pad=20)
+            ax.set_title(literal(self.words.group(focal)), size=9, weight="bold", y=1, pad=20)
+
+
+def _label(item: str, text: str | None, longest: int) -> str:
+    room = longest - len(item)
+    return literal(f"{text[:room]}{'…' * (len(text) > room)}  {item}", 99) if text and room > 8 else literal(item)

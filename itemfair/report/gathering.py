@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import pandas as pd
 
+from itemfair.data.small_groups import FEWEST
 from itemfair.findings import Finding
 from itemfair.report.view import View
 from itemfair.report.wording import flagged_rows
@@ -29,12 +30,17 @@ def gather(view: View) -> list[Finding]:
     found, checks = [], view.convergence.checks
     if not view.convergence.ok:
         found.append(Finding("not_converged", "caution", problems=tuple(checks.loc[~checks["ok"], "problem"])))
+    if view.empty:
+        return [Finding("too_few_people", "headline", fewest=FEWEST)]
     found += view.small.findings(finding for source in SOURCES for finding in source(view))
     if view.settings.dif:
         found += _verdicts(view)
     elif not view.settings.features:
         found.append(Finding("no_dif_model", "headline"))
-    return found + view.small.findings(_groups(view)) if view.focal else found
+    found += view.small.findings(_groups(view)) if view.focal else []
+    if hidden := view.small.groups:
+        found.append(Finding("small_groups", "caution", n_groups=len(hidden), fewest=FEWEST))
+    return found
 
 
 def _verdicts(view: View) -> Iterator[Finding]:
@@ -51,12 +57,25 @@ def _verdicts(view: View) -> Iterator[Finding]:
         n_review=flagged.loc[flagged["verdict"] != verdicts.SLIGHT, "item"].nunique(),
         n_fair=int((effects["verdict"] == verdicts.FAIR).groupby(effects["item"]).all().sum()),
     )
-    for focal, own in effects.groupby("focal", sort=False):
+    yield from _across_groups(view) if view.many else ()
+    for focal, own in effects.groupby("focal", sort=False) if not view.many else ():
         yield from _comparison(own, (str(focal), reference))
     if settled and len(flagged):
         rate = (1 - view.ci_prob) * (2 if view.settings.dif == "nonuniform" else 1)
         yield Finding("chance_flags", fdr=view.fdr, rate=rate, expected=rate * len(tested))
     yield Finding("flag_rule", "note", anchor=view.gaps.anchor, ci_prob=view.ci_prob, fdr=view.fdr)
+
+
+def _across_groups(view: View) -> Iterator[Finding]:
+    effects, review = view.effects, view.pressing[view.pressing["verdict"] == verdicts.REVIEW]
+    tally = effects["verdict"].value_counts()
+    yield Finding(
+        "comparisons", n_groups=len(view.focal), verdicts={v: int(tally[v]) for v in verdicts.VERDICTS if v in tally}
+    )
+    if len(review):
+        by_item, by_group = review["item"].value_counts(), review["focal"].value_counts()
+        yield Finding("travels_badly", items=by_item.index, n_groups=by_item.to_dict())
+        yield Finding("groups_most_affected", n_items=by_group.to_dict())
 
 
 def _comparison(effects: pd.DataFrame, groups: tuple[str, str]) -> Iterator[Finding]:
@@ -79,6 +98,11 @@ def _groups(view: View) -> Iterator[Finding]:
     doubts = view.posterior.anchored(view.anchor).doubts
     totals = view.whole_test.findings if view.settings.dif else ()
     yield from (finding for finding in totals if finding.severity == "caution")
+    if view.many:
+        means = view.impact.set_index("focal")["impact"]
+        ends = {"lowest": (means.idxmin(), means.min()), "highest": (means.idxmax(), means.max())}
+        yield Finding("range_of_means", reference=view.grouped.reference, **ends)  # type: ignore[arg-type]
+        return
     for row in view.impact.to_dict("records"):
         groups = (row["focal"], view.grouped.reference)
         if row["focal"] in doubts:
@@ -88,6 +112,8 @@ def _groups(view: View) -> Iterator[Finding]:
             own = [finding for finding in totals if finding.groups == groups and finding.severity == "result"]
             # What dropping the flagged items does is news only if there is a gap to mend.
             gaps = [finding for finding in own if finding.kind != "gap_without_flagged"]
-            yield from own if any(finding["lower"] * finding["upper"] > 0 for finding in gaps) else gaps
+            yield from (
+                own if view.shows_dropped and any(finding["lower"] * finding["upper"] > 0 for finding in gaps) else gaps
+            )
         figures = {name: row[name] for name in ("impact", "lower", "upper")}
         yield Finding("impact", groups=groups, ci_prob=view.ci_prob, **figures)

@@ -7,6 +7,8 @@ from itemfair.report.page import Block, Bullets, Text
 from itemfair.report.sentences import say
 from itemfair.report.wording import Words
 
+_MOST_ALIKE = 3
+
 
 def arrange(findings: Iterable[Finding], words: Words) -> list[Block]:
     """The headline, the cautions, the results (under a heading for each comparison, if several), then the notes."""
@@ -17,7 +19,15 @@ def arrange(findings: Iterable[Finding], words: Words) -> list[Block]:
             results.setdefault(finding.groups, []).append(text)
 
     def paragraphs(severity: str, style: str) -> list[Block]:
-        return [Text(text, style) for text in dict.fromkeys(text for each, text in said if each.severity == severity)]
+        kinds: dict[str, list[str]] = {}
+        for text, kind in {text: each.kind for each, text in said if each.severity == severity}.items():
+            kinds.setdefault(kind, []).append(text)
+        for texts in kinds.values():
+            if len(texts) > _MOST_ALIKE + 1:
+                texts[_MOST_ALIKE - 1 :] = [
+                    f"{texts[_MOST_ALIKE - 1]} There are {len(texts) - _MOST_ALIKE} more like it."
+                ]
+        return [Text(text, style) for texts in kinds.values() for text in texts]
 
     blocks = paragraphs("headline", "lead") + paragraphs("caution", "caution")
     general = results.pop((), [])
@@ -33,6 +43,7 @@ def as_text(findings: Iterable[Finding], words: Words) -> str:
     lines: list[str] = []
     for block in arrange(findings, words):
         if isinstance(block, Text):
+            lines += [""] if block.style == "small" and lines[-1:] and lines[-1].startswith("- ") else []
             lines.append({"caution": "CAUTION. ", "heading": "\n"}.get(block.style, "") + block.text)
         elif isinstance(block, Bullets):
             lines += [f"- {line}" for line in block.lines]

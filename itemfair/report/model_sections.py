@@ -7,12 +7,14 @@ import numpy as np
 
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.models.description import describe
-from itemfair.report.page import Bullets, Column, Facts, Section, Table
-from itemfair.report.privacy import FEWEST, command_blocks
+from itemfair.report.cards import count_table
+from itemfair.report.page import Block, Bullets, Column, Facts, Folded, Section, Table
+from itemfair.report.privacy import FEWEST, command_blocks, data_summary
 from itemfair.report.view import View
-from itemfair.report.wording import decimals, estimate, names, sentence
+from itemfair.report.wording import decimals, estimate, sentence
 from itemfair.results import parameters
 
+_MOST_COUNTS = 400
 _CHECKS = {
     "r_hat": ("R-hat", "Independent runs give the same answer", "at most"),
     "ess_bulk": ("Bulk ESS", "Enough draws for the estimates", "at least"),
@@ -22,25 +24,27 @@ _CHECKS = {
     "tree_depth": ("Tree depth hits", "The sampler was never cut short", "at most"),
     "bfmi": ("BFMI", "Unlikely values were explored too", "at least"),
     "pareto_k": ("Pareto k", "The quick approximation is close enough", "at most"),
-    "quadrature": ("Quadrature error", "The grid of abilities is fine enough", "at most"),
+    "quadrature": ("Quadrature error", "The grid for the trait is fine enough", "at most"),
 }
 
 
 def impact_section(view: View) -> Section:
     grouped, settings, table, ci_prob = view.grouped, view.settings, view.impact, view.ci_prob
-    columns = [Column("focal", "Focal group"), Column("people", "People", ",d")]
+    columns = [Column("focal", "Group"), Column("people", "People", ",d")]
     columns.append(estimate("impact", "Difference in average", ci_prob, f"+.{decimals(table['sd'])}f"))
     if not settings.equal_variance:
         columns.append(estimate("ability_sd", "Ratio of spreads", ci_prob, ".2f", "ability_sd_"))
     text = (
-        "Impact is a real difference between groups in what the test measures, "
+        f"Impact is a real difference between groups in {view.words.noun}, "
         + ("after allowing for DIF. " if settings.dif else "assuming that no item has DIF. ")
-        + f"It is not in itself unfair. Figures are in standard deviations of group {grouped.reference}, and a "
-        "positive difference means that the focal group is higher."
+        + "It is not in itself unfair. Figures are in standard deviations of group "
+        f"{view.words.group(grouped.reference)}, and a positive difference means that the group named is higher."
     )
     if settings.covariates:
         text += f" They compare people who are alike in {settings.covariates}, and are in residual standard deviations."
-    shown = Table(table.assign(people=table["focal"].map(grouped.sizes)), [*columns, Column("note", "Note")])
+    shown = Table(
+        view.labelled(table.assign(people=table["focal"].map(grouped.sizes))), [*columns, Column("note", "Note")]
+    )
     return Section("How much the groups differ (impact)", [text, shown], "Impact")
 
 
@@ -52,22 +56,29 @@ def regression_section(view: View) -> Section:
     table, hidden = table[np.array(apart) >= FEWEST], sum(n < FEWEST for n in apart)
     columns = [Column("term", "Covariate"), estimate("estimate", "Effect", ci_prob, f"+.{decimals(table['sd'])}f")]
     caption = f"Terms that concern fewer than {FEWEST} people are not shown ({hidden} here)." if hidden else ""
-    text = "The change in ability, in residual standard deviations, for one unit of each covariate."
-    return Section("Ability and the covariates", [text, Table(table, columns, caption)], "Covariates")
+    text = f"The change in {view.words.trait}, in residual standard deviations, for one unit of each covariate."
+    return Section(f"{view.words.axis} and the covariates", [text, Table(table, columns, caption)], "Covariates")
 
 
 def parameter_section(view: View) -> Section:
-    posterior, ci_prob = view.posterior, view.ci_prob
-    table, sampled = parameters.item_table(posterior, ci_prob), posterior.sampled
-    titles = {"easiness": "Easiness", "discrimination": "Slope", "guessing": "Guessing floor"}
-    columns = [estimate(name, title, ci_prob, ".2f", f"{name}_") for name, title in titles.items() if name in sampled]
-    columns += [Column("guessing", "Guessing floor", ".2f")] * ("guessing" in posterior.spec.constants)
-    text = (
-        f"Easiness is in {posterior.spec.settings.link}s: at 0, a person of average ability has an even chance of the "
-        "higher score. The slope is how sharply the item separates stronger people from weaker ones."
-    )
-    columns = [Column("item", "Item"), Column("answers", "Answers", ",d"), *columns, Column("note", "Note")]
-    return Section("The items", [text, Table(table, columns)], "Items")
+    table, words = view.labelled(view.items), view.words
+    titles = {"easiness": words.easiness.capitalize(), "discrimination": "Slope", "guessing": "Guessing floor"}
+    columns = [
+        estimate(name, title, view.ci_prob, ".2f", f"{name}_")
+        if f"{name}_lower" in table
+        else Column(name, title, ".2f")
+        for name, title in titles.items()
+        if name in table
+    ]
+    chance = "an even chance of the higher score"
+    if "guessing" in table:
+        chance = "a chance of the higher score that is halfway between the guessing floor and certainty"
+    text = f"{titles['easiness']} is in {view.settings.link}s: at 0, a person of average {words.trait} has {chance}. "
+    if view.spec.items.n_categories.max() > 2:
+        text += "For an item with more than two scores, it is the average over the steps from each score to the next. "
+    text += f"The slope is how sharply the item's score rises with {words.trait}."
+    columns = [Column("item", "Item"), Column("text", "Text"), Column("answers", "Answers", ",d"), *columns]
+    return Section("The items", [text, Table(table, [*columns, Column("note", "Note")])], "Items")
 
 
 def convergence_section(verdict: Convergence) -> Section:
@@ -96,14 +107,23 @@ def convergence_section(verdict: Convergence) -> Section:
 
 
 def data_section(view: View) -> Section:
-    lines = view.grouped.summary().splitlines()
-    if small := [name for name in view.grouped.focal if name not in view.focal]:
-        lines.append(f"No figures are shown for {names(small)}, as one of the groups has fewer than {FEWEST} people.")
-    return Section("The data", [Bullets(lines)], "Data")
+    blocks: list[Block] = [Bullets(data_summary(view.grouped, view.words).splitlines())]
+    if len(view.grouped.labels) * len(view.spec.data.items) <= _MOST_COUNTS:
+        keys = [Column("item", "Item"), *[Column("group", "Group")] * bool(view.focal)]
+        blocks.append(Folded("People by item, group and score", [count_table(view, view.counts, keys)]))
+    else:
+        blocks.append("counts.csv has the number of people by item, group and score.")
+    return Section("The data", blocks, "Data")
+
+
+def in_words(view: View) -> tuple[str, str]:
+    """The model and its priors."""
+    model, _, priors = describe(view.spec).rpartition("\nPriors: ")
+    return model, priors
 
 
 def settings_section(view: View, command: str | Sequence[str] | None) -> Section:
-    run, (model, _, priors) = view.posterior.run, describe(view.spec).rpartition("\nPriors: ")
+    run, (model, priors) = view.posterior.run, in_words(view)
     method = {"nuts": "NUTS", "laplace": "Laplace approximation", "gibbs": "Gibbs sampler"}[run["method"]]
     facts = {
         "Model": sentence(model),

@@ -2,31 +2,35 @@
 
 import pandas as pd
 
-from itemfair.data.groups import Grouped
 from itemfair.data.names import count
 from itemfair.diagnostics.second_opinion import METHODS
 from itemfair.report.page import Block, Column, Facts, Section, Table, Text
+from itemfair.report.view import View
 from itemfair.report.wording import flag_column, keys, names
 
 _ANCHORS = {"robust_anchor": "Robust anchor", "mean_anchor": "Mean anchor"}
 
 
-def agreement_section(table: pd.DataFrame, grouped: Grouped, ci_prob: float) -> Section:
+def agreement_section(view: View) -> Section:
     """Only the rows that some method or anchor flags are listed."""
+    table, grouped, ci_prob = view.agreement, view.grouped, view.ci_prob
+    if table is None:
+        text = "They were not run for so many groups. In Python, fit.agreement() runs them for each group in turn."
+        return Section("Do other methods agree?", [text], "Other methods")
     others = {name: title for name, title in _ANCHORS.items() if not table[name].equals(table["bayesian"])}
     listed = table[["bayesian", *others, *METHODS]].fillna(False).any(axis=1)
     tested = table[table["bayesian"].notna()]
-    unit = "item" if len(grouped.focal) == 1 else "comparison"
+    unit = "item" if len(view.focal) == 1 else "comparison"
     blocks: list[Block] = [
         "Three other methods looked at the same answers, each with its own assumptions. A flag that several methods "
-        "share is harder to put down to chance. One that a single method raises deserves more doubt.",
+        "share is less likely to be chance. One that a single method raises deserves more doubt.",
         _support(table),
         " ".join(_anchor_sentence(tested, name, unit) for name in _ANCHORS if name in others)
         or "The flags are the same under the robust anchor and the mean anchor.",
     ]
     if listed.any():
         columns = [
-            *keys(grouped.focal),
+            *keys(view.focal),
             flag_column("bayesian", "This analysis"),
             *(flag_column(name, title, "not run") for name, title in METHODS.items()),
             Column("ets_class", "ETS class"),
@@ -35,15 +39,19 @@ def agreement_section(table: pd.DataFrame, grouped: Grouped, ci_prob: float) -> 
         ]
         rows = table[listed].sort_values(["bayesian", "n_agreeing"], ascending=False, kind="stable")
         rest = int((~listed & table["bayesian"].notna()).sum())
-        blocks.append(Table(rows, columns, f"No method that ran flags the other {count(rest, unit)}." if rest else ""))
+        blocks.append(
+            Table(
+                view.labelled(rows), columns, f"No method that ran flags the other {count(rest, unit)}." if rest else ""
+            )
+        )
     else:
         blocks.append("No method that ran flags any item.")
     for name, title in METHODS.items():
         missed = tested[tested[name].isna()]
         for (focal, reason), rows in missed.groupby(["focal", f"{name}_note"], sort=False):
             which = "any item" if len(rows) == (tested["focal"] == focal).sum() else names(rows["item"])
-            text = f"{title} has no result for group {focal} on {which}: {reason}. That is no evidence of fairness."
-            blocks.append(Text(text, "caution"))
+            text = f"{title} has no result for group {view.words.group(str(focal))} on {which}: {reason}."
+            blocks.append(Text(f"{text} That is no evidence of fairness.", "caution"))
     seen = tested.groupby("focal")["n_people"].first()
     if (seen < grouped.sizes[seen.index] + grouped.sizes.iloc[0]).any():
         blocks.append(f"The other methods saw a random sample of at most {seen.max():,.0f} people per comparison.")
@@ -55,7 +63,7 @@ def agreement_section(table: pd.DataFrame, grouped: Grouped, ci_prob: float) -> 
         "Robust scaling": "Fits each group separately and looks for items out of line with the rest. A flag needs the "
         "same p-value, at any size.",
         "ETS class": "The customary grade of the Mantel-Haenszel effect: A is negligible or uncertain, B moderate and "
-        "C large, doubled for rating scales. Plus favours the focal group.",
+        "C large, doubled for rating scales. Plus means higher scores in the focal group.",
     }
     return Section("Do other methods agree?", [*blocks, Facts(gloss)], "Other methods")
 

@@ -16,6 +16,7 @@ from itemfair import __version__
 from itemfair.writing import atomic
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_PROSE = ("note", "text")
 
 
 class Cell(NamedTuple):
@@ -69,12 +70,12 @@ class Column:
             return Cell(number(value, self.format), f"{value:.8g}", "number", aside=ends)
         text, key = (self.words[value], list(self.words).index(value)) if self.words else (str(value), "")
         link = row[self.link] if self.link and pd.notna(row[self.link]) else ""
-        return Cell(text, key, (self.tones or {}).get(value, "note" if self.name == "note" else ""), link)
+        return Cell(text, key, (self.tones or {}).get(value, "note" if self.name in _PROSE else ""), link)
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A sortable table. A column called note is left out if it is empty."""
+    """A sortable table. A column called note or text is left out if it is empty."""
 
     frame: pd.DataFrame
     columns: Sequence[Column]
@@ -82,7 +83,7 @@ class Table:
 
     @property
     def shown(self) -> list[Column]:
-        return [each for each in self.columns if each.name != "note" or self.frame["note"].fillna("").any()]
+        return [each for each in self.columns if each.name not in _PROSE or self.frame[each.name].fillna("").any()]
 
     @property
     def rows(self) -> list[list[Cell]]:
@@ -104,7 +105,7 @@ class Plot:
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph in a `style`: "lead", "caution", "aside", "small", "heading" or "code"."""
+    """A paragraph in a `style`: "lead", "caution", "aside", "small", "quote", "heading" or "code"."""
 
     text: str
     style: str
@@ -127,11 +128,19 @@ class Card:
     title: str
     id: str
     plot: Plot | None
-    lines: Sequence[str]
+    blocks: Sequence["Block"]
     table: Table | None = None
 
 
-type Block = str | Text | Bullets | Facts | Table | Plot | Card
+@dataclass(frozen=True)
+class Folded:
+    """Blocks that open on a click."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+type Block = str | Text | Bullets | Facts | Table | Plot | Card | Folded
 
 
 @dataclass(frozen=True)

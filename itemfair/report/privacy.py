@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PureWindowsPath
 
@@ -10,19 +10,13 @@ import numpy as np
 import pandas as pd
 
 from itemfair.data.groups import Grouped
+from itemfair.data.names import count
 from itemfair.data.small_groups import FEWEST
 from itemfair.findings import Finding
 from itemfair.report.page import Block, Text
+from itemfair.report.vocabulary import Words
 
-WITHHELD = f"not shown: fewer than {FEWEST} people in one of the two groups answered, and they could be recognised"
-
-
-def small_cells(grouped: Grouped) -> pd.MultiIndex:
-    """The (focal, item) pairs that were compared on too few answers from either group."""
-    scores = grouped.data.scores
-    answers = np.array([(scores[grouped.codes == g] >= 0).sum(axis=0) for g in range(len(grouped.labels))])
-    small = (np.minimum(answers[0], answers[1:]) < FEWEST) & grouped.testable
-    return pd.MultiIndex.from_product([grouped.focal, grouped.data.items])[small.ravel()]
+WITHHELD = f"not shown: fewer than {FEWEST} people in a group answered, and they could be recognised"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +54,11 @@ class SmallCells:
         rows, columns = np.nonzero((self.answers.to_numpy() > 0) & (self.answers.to_numpy() < FEWEST))
         return set(zip(self.answers.index[rows], self.answers.columns[columns], strict=True))
 
+    @cached_property
+    def totals(self) -> pd.Series:
+        """The answers to each item in the cells that are shown, so that subtraction yields nothing."""
+        return self.answers.where(self.answers >= FEWEST, 0).sum()
+
     def shows(self, *groups: str | None, item: str | None = None) -> bool:
         return not any(group in self.groups or (group, item) in self.cells for group in groups)
 
@@ -86,6 +85,20 @@ class SmallCells:
             if self.shows(*each.groups) and (items or not each.items):
                 kept.append(each.but(items=items))
         return kept
+
+
+def data_summary(grouped: Grouped, words: Words) -> str:
+    """What was read, under the groups' labels. No count includes the people of a small group."""
+    shown = (grouped.sizes >= FEWEST).to_numpy()
+    if not shown[0]:
+        return f"The {'reference group has' if grouped.focal else 'data have'} fewer than {FEWEST} people."
+    labels = tuple(map(words.group, np.array(grouped.labels)[shown].tolist()))
+    if not shown.all():
+        kept = shown[grouped.codes]
+        codes, data = (shown.cumsum() - 1)[grouped.codes[kept]], grouped.data.select(persons=kept)
+        grouped = replace(grouped, data=data, codes=codes, testable=grouped.testable[shown[1:]])
+    hidden = f"\nNot shown: {count(int((~shown).sum()), 'group')} of fewer than {FEWEST} people." * (not shown.all())
+    return replace(grouped, labels=labels).summary() + hidden
 
 
 def without_folders(command: str | Sequence[str]) -> str:

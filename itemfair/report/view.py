@@ -1,20 +1,26 @@
 """A fit as its readers see it: one anchor, one level, their words, and nothing about a handful of people."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.errors import InputError
 from itemfair.report.privacy import SmallCells
-from itemfair.report.wording import Words
+from itemfair.report.vocabulary import Words
+from itemfair.report.wording import flagged_rows
 from itemfair.results.anchors import Anchor
-from itemfair.results.dif_tables import impact_table
-from itemfair.results.effect_sizes import UNTESTED, effect_table
+from itemfair.results.dif_tables import impact_table, shift_table, slope_table
+from itemfair.results.effect_sizes import UNTESTED, VERDICTS, effect_table
+from itemfair.results.parameters import item_table
 from itemfair.results.posterior import Posterior
-from itemfair.results.score_gaps import ScoreGaps, score_gaps
+from itemfair.results.score_gaps import CROSSING, ScoreGaps, score_gaps
 from itemfair.results.whole_test import TotalGap, check_cut, total_effect
+
+_MOST_COMPARISONS = 6  # more focal groups than this are shown together, and not one by one
 
 
 @dataclass(eq=False)
@@ -28,12 +34,21 @@ class View:
     ci_prob: float = 0.95
     fdr: float | None = None
     cut: float | None = None
+    trait: str | None = None
+    labels: Mapping[Any, str] | None = None
+    item_text: str | None = None
 
     def __post_init__(self) -> None:
         self.spec = spec = self.posterior.spec
-        self.grouped, self.settings, self.words = spec.grouped, spec.settings, Words()
-        self.small = SmallCells.of(spec.grouped)
+        self.grouped, self.settings = spec.grouped, spec.settings
+        self.words = Words.of(
+            spec.data, spec.grouped.labels, trait=self.trait, labels=self.labels, item_text=self.item_text
+        )
+        self.small = self.posterior.once("small cells", lambda: SmallCells.of(spec.grouped))
         self.focal = [name for name in spec.grouped.focal if self.small.shows(name, spec.grouped.reference)]
+        self.many = len(self.focal) > _MOST_COMPARISONS
+        # Item parameters are the reference group's, so with a tiny one nothing at all can be shown.
+        self.empty = not self.small.shows(spec.grouped.reference) or bool(self.settings.dif and not self.focal)
         for name, value in {"cut": self.cut, "fdr": self.fdr}.items():
             if value is not None and not self.settings.dif:
                 raise InputError(f"{name}= is about DIF, and this model has none. Leave it out, or fit one with DIF.")
@@ -50,9 +65,58 @@ class View:
         return self.small.table(table).fillna({"verdict": UNTESTED})
 
     @cached_property
+    def pressing(self) -> pd.DataFrame:
+        """`effects`, by verdict and then by size."""
+        order = self.effects.assign(order=self.effects["verdict"].map(VERDICTS.index))
+        return order.sort_values(["order", "size"], ascending=[True, False], kind="stable")
+
+    @cached_property
+    def shifts(self) -> pd.DataFrame:
+        """The table of `DIFFit.dif`, with each item's verdict and its gap in points."""
+        table = self.small.table(shift_table(self.posterior, self.anchor, self.ci_prob, self.fdr))
+        gap = self.effects[["verdict", "points", "lower", "upper"]]
+        return table.join(gap.rename(columns={"lower": "points_lower", "upper": "points_upper"}))
+
+    @cached_property
+    def slopes(self) -> pd.DataFrame:
+        return self.small.table(slope_table(self.posterior, self.anchor, self.ci_prob, self.fdr))
+
+    @cached_property
     def impact(self) -> pd.DataFrame:
         return self.small.table(impact_table(self.posterior, self.anchor, self.ci_prob))
 
     @cached_property
+    def items(self) -> pd.DataFrame:
+        table = item_table(self.posterior, self.ci_prob)
+        table["answers"] = table["item"].map(self.small.totals).astype("Int64")
+        return self.small.table(table.assign(group=self.grouped.reference)).drop(columns="group")
+
+    @cached_property
+    def counts(self) -> pd.DataFrame:
+        """People by item, group and score."""
+        return self.small.table(self.grouped.counts().astype({"people": "Int64"})).drop_duplicates()
+
+    @cached_property
     def whole_test(self) -> TotalGap:
         return total_effect(self.gaps, self.cut, self.convergence.ok)
+
+    @cached_property
+    def shows_dropped(self) -> bool:
+        """Whether there is a total without the flagged items, and all of those flags may be shown."""
+        return bool(self.whole_test.dropped) and {*self.whole_test.dropped} <= {*flagged_rows(self.effects)["item"]}
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame | None:
+        """The other methods' flags. They compare one pair of groups at a time, which is too slow for many."""
+        from itemfair.diagnostics.second_opinion import agreement
+
+        if self.many:
+            return None
+        return self.small.table(agreement(self.posterior, anchor=self.anchor, ci_prob=self.ci_prob, fdr=self.fdr))
+
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table for reading, with the groups under their labels, and the items' text."""
+        labels = {CROSSING: f"depends on {self.words.trait}", **self.words.labels}
+        columns = table.columns.intersection(["focal", "group", "favours", "steeper_for"])
+        table = table.assign(**{name: table[name].map(labels).fillna(table[name]) for name in columns})
+        return table.assign(text=table["item"].map(self.words.texts.get).fillna("")) if "item" in table else table

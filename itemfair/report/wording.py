@@ -1,42 +1,21 @@
 """Phrases and columns that several pages use."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from itemfair.report.page import Column, number
+from itemfair.report.vocabulary import Words as Words
+from itemfair.report.vocabulary import isolated
 
 _MOST_NAMED = 10
 
 
-@dataclass(frozen=True)
-class Words:
-    """The reader's words for the trait and the groups. Only an ability has items that are hard or favour a group."""
-
-    trait: str = "ability"
-    labels: Mapping[str, str] = field(default_factory=dict)
-
-    def pick(self, for_tests: str, neutral: str) -> str:
-        return for_tests if "ability" in self.trait.lower().split() else neutral
-
-    def group(self, name: str) -> str:
-        return self.labels.get(name, name)
-
-    def favour(self, group: str, n: int = 1) -> str:
-        """What `n` items do for a group."""
-        return f"{self.pick(verb(n, 'favours', 'favour'), verb(n, 'is', 'are') + ' scored higher in')} group {group}"
-
-    easiness = property(lambda self: self.pick("easiness", "endorsement"))
-    easier = property(lambda self: self.pick("easier", "scored higher"))
-    harder = property(lambda self: self.pick("harder", "scored lower"))
-
-
 def names(items: Iterable[object]) -> str:
     """Names as in a sentence, cut at ten."""
-    parts = [str(item) for item in items]
+    parts = [isolated(str(item)) for item in items]
     if len(parts) > _MOST_NAMED:
         parts = [*parts[:_MOST_NAMED], f"{len(parts) - _MOST_NAMED:,} more"]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
@@ -51,7 +30,7 @@ def true_minus(text: str) -> str:
     return re.sub(r"(?<= )-(?=\d+\.\d)", "\N{MINUS SIGN}", text)
 
 
-def verb(n: int, singular: str, plural: str) -> str:
+def verb(n: float, singular: str, plural: str) -> str:
     return singular if n == 1 else plural
 
 

@@ -190,7 +190,8 @@ def test_the_index_keeps_text_as_text_and_people_out(original, tmp_path):
     path, words = tmp_path / "index.html", {"summary": result.findings(), "cautions": result.cautions()}
     write_index(path, title="t", **words, analyses=result.analyses, items=result.pressing)
     page = path.read_text(encoding="utf-8")
-    assert "&lt;img src=x&gt;" in page and 'href="a%20b/report.html"' in page and "Only in review.csv: 1 more" in page
+    assert "&lt;img src=x&gt;" in page and 'href="a%20b/report.html"' in page
+    assert result.review.set_index("item").loc["small", ["points", "flagged"]].isna().all()
     assert "<td>small</td>" not in page and "P0017" not in page
 
 

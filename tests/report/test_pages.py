@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import matplotlib
@@ -64,7 +65,9 @@ def test_options_change_the_page(biased, report, options, claim):
 def test_a_failed_fit_is_marked_beside_every_table_and_plot(report):
     fit = handmade(dif={0: 0.5}, draws=40)
     page = report(fit)
-    assert page.html.count('class="warning"') == page.html.count("<table") + len(page.plots)
+    assert page.html.count('class="warning"') == re.sub(r"<(article|details).*?</\1>", "", page.html, flags=re.S).count(
+        "<table"
+    ) + len(page.plots)
     assert "Bulk ESS is below 400" in page.text
     assert "Not converged" in fit._repr_html_()
     for figure in (fit.plot_forest(), fit.plot_items()):
@@ -150,17 +153,11 @@ def test_the_page_holds_nothing_about_a_person(report):
     page = report(fit, command=["itemfair", "dif", "--out=/home/ann/results"])
     assert fit.dif()["flagged"].sum() == 2
     assert "No item is flagged" in page.text
-    assert "No figures are shown for focal2" in page.text
+    assert "Nothing is shown about 1 group" in page.text
     assert "item8 (not shown: fewer than 10 people" in page.text
     assert "nobody in group" not in page.text
     assert not any(secret in page.text for secret in ("pupil-", "1.77", "/home", str(page.path.parent)))
     assert page.plots[0].count("no result") == 1
-
-
-def test_a_tiny_reference_group_leaves_nothing_to_show(report):
-    page = report(handmade(people=[4, 300]))
-    assert "says nothing about fairness" in page.text
-    assert not page.plots
 
 
 def test_only_folders_leave_a_command():
@@ -181,7 +178,7 @@ def test_plots_need_no_pyplot_and_leave_settings_alone(biased, fair_test):
 def test_the_forest_says_whom_each_side_favours(biased):
     for table, column in ((biased.dif(), "dif"), (biased.effect_sizes(), "points")):
         (ax,) = forest(table, "reference").axes
-        assert list(ax.lines[-1].get_xdata()) == list(table[column][:2])
+        assert sorted(x for line in ax.lines[1:] for x in line.get_xdata()) == sorted(table[column])
         label = "favours reference →" if table[column][0] > 0 else "← favours reference"
         assert label in [each.get_text() for each in ax.texts]
 

@@ -26,7 +26,7 @@ type Entry = dict[str, Any]
 # The TOML types that each setting takes, with the words for them.
 _KINDS: dict[tuple[str, tuple[type, ...]], str] = {
     ("text in quotes", (str,)): (
-        "name person item response features weights encoding link dif slopes ordinal covariates method"
+        "name person item response features weights encoding link dif slopes ordinal covariates method trait item_text"
     ),
     ("a name or a list of names", (str, list)): "file items reverse cluster strata replicates group anchor",
     ("a list of names", (list,)): "header",
@@ -37,7 +37,7 @@ _KINDS: dict[tuple[str, tuple[type, ...]], str] = {
     ("a whole number", (int,)): "seed draws tune chains cores",
     ("a number", (int, float)): "ci_prob fdr cut target_accept",
     ("true or false", (bool,)): "equal_variance skip_unreached",
-    ("a table, such as { No = 0, Yes = 1 }", (dict,)): "scores",
+    ("a table, such as { No = 0, Yes = 1 }", (dict,)): "scores labels",
     ('"auto", a number, true, false or a table', (str, int, float, bool, dict)): "guessing skew",
     ("a table, such as { dif = 0.5 }", (dict,)): "priors",
 }

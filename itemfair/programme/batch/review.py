@@ -9,8 +9,8 @@ import pandas as pd
 from itemfair.api.dif_fit import DIFFit
 from itemfair.api.result_folder import Reading
 from itemfair.data.names import count, listing
-from itemfair.report.privacy import small_cells
-from itemfair.results.effect_sizes import DOUBTFUL, REVIEW, UNTESTED, VERDICTS, item_effects
+from itemfair.report.privacy import WITHHELD
+from itemfair.results.effect_sizes import DOUBTFUL, REVIEW, UNTESTED, VERDICTS
 
 CONVERGED, UNCONVERGED, FAILED, UNFINISHED = "converged", "not converged", "failed", "not finished"
 
@@ -47,7 +47,8 @@ class Batch:
         problem.
     review : pandas.DataFrame
         A row per analysis, item and focal group, the most pressing first: rank, analysis, group, reference, the
-        columns of `DIFFit.effect_sizes` that explain the rank, few_answers (under ten in one group), converged, and
+        columns of `DIFFit.effect_sizes` that explain the rank, few_answers (under ten in one group, so the
+        figures are withheld), converged, and
         flagged_in and tested_in, which count the converged analyses with the same item name and groups.
     out : pathlib.Path
         The output folder. ``itemfair.load(out / name / "fit.nc")`` gives an analysis's fit.
@@ -122,8 +123,8 @@ class Batch:
 def fit_findings(fit: DIFFit, reading: Reading) -> dict[str, Any]:
     """All that the index needs of one fit, in JSON's types."""
     grouped, verdict = fit.spec.grouped, fit.convergence()
-    effects = item_effects(fit.posterior, ci_prob=reading.ci_prob, fdr=reading.fdr)
-    effects["few_answers"] = pd.MultiIndex.from_frame(effects[["focal", "item"]]).isin(small_cells(grouped))
+    effects = reading.view(fit).effects
+    effects["few_answers"] = effects["note"] == WITHHELD
     items = effects[list(_ITEM_COLUMNS)].astype(object)
     return {
         "group": " x ".join(grouped.columns),
@@ -170,6 +171,9 @@ def _ranked(outcomes: list[Outcome]) -> pd.DataFrame:
         | {"flagged": "boolean", "few_answers": bool, "converged": bool}
         | dict.fromkeys(_MEASURES, float)
     )
+    # Results that were saved with format 1 hold these figures.
+    table.loc[table["few_answers"], ["flagged", "favours", *_MEASURES]] = None
+    table.loc[table["few_answers"], ["verdict", "note"]] = [UNTESTED, WITHHELD]
     alike = (
         table["flagged"]
         .where(table["converged"])

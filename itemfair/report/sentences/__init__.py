@@ -12,12 +12,17 @@ from pkgutil import iter_modules
 
 from itemfair.data.names import count
 from itemfair.findings import Finding
+from itemfair.report.vocabulary import isolated
 from itemfair.report.wording import Words, names, verb
 
 
 def say(finding: Finding, words: Words) -> str:
     """The finding as a sentence or two, with its groups under their labels."""
-    wording, groups, n = wordings()[finding.kind], [words.group(each) for each in finding.groups], len(finding.items)
+    wording, groups, n = (
+        wordings()[finding.kind],
+        [isolated(words.group(each)) for each in finding.groups],
+        len(finding.items),
+    )
     if callable(wording):
         return wording(finding.but(groups=groups), words)
     fields = {"are": verb(n, "is", "are"), "have": verb(n, "has", "have"), "were": verb(n, "was", "were")}

@@ -33,7 +33,16 @@ def _gap_at_cut(f: Finding, w: Words) -> str:
     return f"At the cut score of {f['cut']:g}, {_gap(f) if f['reached'] else unreached}."
 
 
+def _range_of_means(f: Finding, w: Words) -> str:
+    low, high = (f"{number(f[end][1], '+.2f')} ({w.group(f[end][0])})" for end in ("lowest", "highest"))
+    return (
+        f"In {w.trait}, the groups' averages run from {low} to {high} standard deviations, measured from group "
+        f"{w.group(f['reference'])}. Such differences are not in themselves unfair."
+    )
+
+
 SENTENCES = {
+    "range_of_means": _range_of_means,
     "impact": _impact,
     "totals_in_doubt": "The gap in the total score and the difference in {w.trait} depend on that choice too.",
     "total_gap": lambda f, w: f"On the total score, at equal {w.trait}, {_gap(f)}.",

@@ -29,7 +29,7 @@ def _review(f: Finding, w: Words) -> str:
         claim = f"{verb(len(f.items), 'has', 'have')} a gap between the groups that changes with {w.trait}"
     else:
         claim = f"{w.favour(f.groups[f['favours'] == 'reference'], len(f.items))} among people of equal {w.trait}"
-    return f"{count(len(f.items), 'item')} {claim}: {names(f.items)}."
+    return f"{count(len(f.items), 'item')} {claim}: {names(map(w.item, f.items))}."
 
 
 def _chance_flags(f: Finding, w: Words) -> str:
@@ -40,7 +40,31 @@ def _chance_flags(f: Finding, w: Words) -> str:
     return f"Chance alone would raise about {count(round(f['expected']), 'flag')} here even if every item were fair."
 
 
+def _comparisons(f: Finding, w: Words) -> str:
+    tally = "; ".join(f"{verdict}, {n:,}" for verdict, n in f["verdicts"].items())
+    return f"Each item has a verdict in each of {f['n_groups']} groups: {tally}."
+
+
+def _travels_badly(f: Finding, w: Words) -> str:
+    items = names(f"{w.item(item)} in {f['n_groups'][item]}" for item in f.items)
+    return f"The items that travel worst, with the number of groups in which each is for review: {items}."
+
+
+def _groups_most_affected(f: Finding, w: Words) -> str:
+    groups = names(f"{w.group(group)} ({n})" for group, n in f["n_items"].items())
+    return f"The groups with the most items for review: {groups}."
+
+
 SENTENCES = {
+    "comparisons": _comparisons,
+    "travels_badly": _travels_badly,
+    "groups_most_affected": _groups_most_affected,
+    "too_few_people": "A group has fewer than {fewest} people, who could be recognised, so this report shows no "
+    "figures and says nothing about fairness.",
+    "small_groups": lambda f, w: (
+        f"Nothing is shown about {count(f['n_groups'], 'group')} of fewer than {f['fewest']} "
+        "people, who could be recognised. That is no evidence of fairness to them."
+    ),
     "verdicts": _verdicts,
     "review": _review,
     "negligible": "{count} {are} flagged, but the effect is too small to matter: {items}.",
