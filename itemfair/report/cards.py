@@ -24,6 +24,7 @@ def card_links(view: View) -> dict[str, str]:
 
 def card_section(view: View, agreement: pd.DataFrame | None) -> Section:
     from itemfair.report.curve_plots import ItemPlots
+    from itemfair.report.option_tables import flagged_options
 
     flagged, links = flagged_rows(view.pressing), card_links(view)
     if not links:
@@ -32,6 +33,7 @@ def card_section(view: View, agreement: pd.DataFrame | None) -> Section:
     rows = {item: flagged[flagged["item"] == item] for item in links}
     groups = {item: [view.grouped.reference, *own["focal"][:_MOST_GROUPS]] for item, own in rows.items()}
     plots, more = ItemPlots(view, groups).plots(), flagged["item"].nunique() - len(links)
+    options = flagged_options(view.grouped, {item: own[1:] for item, own in groups.items()}, view.words)
     blocks: list[Block] = [
         f"Largest effect first. Lines are the scores that the model expects at each level of {view.words.noun}, shaded "
         "by their intervals. On a fair item they would coincide. Dots are the groups' observed averages in bands, "
@@ -46,7 +48,7 @@ def card_section(view: View, agreement: pd.DataFrame | None) -> Section:
                 f"It is also flagged in {verb(len(rest), 'group', 'groups')} {names(map(view.words.group, rest))}."
             )
         counts = view.counts[(view.counts["item"] == item) & view.counts["group"].isin(groups[item])]
-        parts.append(count_table(view, counts, [Column("group", "People by score")]))
+        parts.append(options.get(item) or count_table(view, counts, [Column("group", "People by score")]))
         blocks.append(Card(item, links[item].lstrip("#"), plots[item], parts))
     return Section("Flagged items", blocks)
 

@@ -94,7 +94,8 @@ class _Plan:
         tested = table[table["look"].notna()]
         # One wild interval must not squeeze all the others, so it may run off the edge.
         ends = tested[["lower", "upper"]].abs().max(axis=1)
-        reach = [min(ends.max(), 4 * ends.median()), tested["value"].abs().max(), 1.5 * (negligible or 0), 0.01]
+        widest = max(4 * ends.median(), 1.5 * tested["value"].abs().max())
+        reach = [min(ends.max(), widest), 1.5 * (negligible or 0), 0.01]
         self.limit = 1.06 * float(np.nanmax(reach))
 
     def figure(self, bands: list[list[pd.DataFrame]], remark: str = "") -> Figure:
