@@ -1,41 +1,82 @@
 """What the DIF model and the LLTM have in common."""
 
 import warnings
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from itemfair.api.assembly import assemble
 from itemfair.api.fit import Fit
-from itemfair.api.running import Method, RunOptions, run
+from itemfair.checks import check_whole
+from itemfair.diagnostics.convergence import Convergence
 from itemfair.errors import ConvergenceWarning, InputError
+from itemfair.fitting.draws import Draws
+from itemfair.fitting.run_loop import Method, RunOptions, run
+from itemfair.fitting.screening import screened
 from itemfair.fitting.threads import single_blas
-from itemfair.models.description import describe
-from itemfair.models.screening import screened
+from itemfair.models.rough import steeper_grid
 from itemfair.models.specification import Specification
-from itemfair.results.anchors import Anchor
+from itemfair.results.anchors import Anchor, check_anchor
 
 if TYPE_CHECKING:
     import pymc as pm
+    import xarray as xr
 
     from itemfair.api.model_checks import PredictiveCheck
 
 
 class Model[F: Fit]:
-    """A declared model. Declaring checks the data and settings, settles those that are "auto", and never samples."""
+    """A declared model. Declaring checks the data and the settings, and fits nothing."""
 
     _fit_type: type[F]
 
-    def __init__(self, spec: Specification) -> None:
+    def __init__(self, declared: Specification) -> None:
+        self.declared = declared
+
+    @cached_property
+    def spec(self) -> Specification:
+        """The model with every "auto" settled, by a search of the data that runs when it is first needed."""
         with single_blas():
-            self.spec = screened(spec)
+            return screened(self.declared)
 
     @cached_property
     def pymc(self) -> "pm.Model":
-        """The model as an ordinary ``pm.Model``, whose observed variable is "response"."""
+        """The model as an ordinary ``pm.Model``, whose observed variable is "response". See `from_draws`."""
+        from itemfair.api.outside_draws import contents
         from itemfair.models.declaration import declare
 
-        model = declare(self.spec)
-        self._as_declared = _contents(model)
+        # Nothing will refine this grid, so it is chosen for much steeper items than these seem.
+        rough = self.spec.rough_parameters()
+        self._grid = steeper_grid(self.spec.likelihood, replace(rough, offset=4 * rough.offset), 2.0)
+        model = declare(self.spec, self._grid)
+        self._as_declared = contents(model)
         return model
+
+    def from_draws(self, idata: "xr.DataTree", *, anchor: Anchor = "robust", seed: int = 0) -> F:
+        """A full fit from draws of `pymc`, made by any sampler and with any Potentials or variables of your own.
+
+        Your variables and groups stay in the fit's `idata` and are saved with it. The summary and the report name
+        what you added, and the verdict on convergence covers your variables too.
+
+        Parameters
+        ----------
+        idata : xarray.DataTree
+            What ``pm.sample(model=model.pymc)`` returns.
+        anchor : "robust", "mean" or list of items
+        seed : int
+            For the robust anchor's choice of items.
+
+        Examples
+        --------
+        >>> with model.pymc as declared:
+        ...     pm.Potential("expert", pm.logp(pm.Normal.dist(0, 0.1), declared["impact_centred"]))
+        ...     fit = model.from_draws(pm.sample(chains=4))
+        """
+        from itemfair.api.outside_draws import adopt
+
+        record = {"method": "pymc", "seed": check_whole("seed", seed, 0), "anchor": check_anchor(anchor, self.spec)}
+        changes = self._changes()
+        return self._fitted(*adopt(self.spec, self._grid, idata, changes, record))
 
     def fit(
         self,
@@ -74,10 +115,10 @@ class Model[F: Fit]:
         progress : bool
             Show a progress bar in a terminal or notebook.
         """
-        if "pymc" in vars(self) and _contents(self.pymc) != self._as_declared:
+        if "pymc" in vars(self) and self._changes():
             raise InputError(
-                "model.pymc has been changed, and fit() samples the model as it was declared. "
-                "Sample the changed one with pm.sample(model=model.pymc), or set priors with priors=Priors(...)."
+                "model.pymc has been changed, and fit() samples the model as it was declared. Use "
+                "model.from_draws(pm.sample(model=model.pymc)), or set priors with priors=Priors(...)."
             )
         options = RunOptions(
             method=method,
@@ -90,10 +131,13 @@ class Model[F: Fit]:
             anchor=anchor,
             progress=progress,
         )
-        idata, verdict = run(self.spec, options)
-        if not verdict.ok:
-            warnings.warn(repr(verdict), ConvergenceWarning, stacklevel=2)
-        return self._fit_type(self.spec, idata, verdict)
+        record = {"method": method, "seed": options.seed, "anchor": check_anchor(anchor, self.declared)}
+
+        def judge(draws: Draws) -> tuple[tuple["xr.DataTree", Convergence], frozenset[str]]:
+            idata, verdict = assemble(self.spec, draws, record)
+            return (idata, verdict), verdict.failed
+
+        return self._fitted(*run(self.spec, options, judge))
 
     def prior_predictive(self, *, draws: int = 200, seed: int | None = None) -> "PredictiveCheck":
         """Compare the data with data simulated from the priors. See `Fit.posterior_predictive`."""
@@ -102,10 +146,16 @@ class Model[F: Fit]:
         return prior_predictive(self.spec, draws=draws, seed=seed)
 
     def __repr__(self) -> str:
-        return "\n".join([f"{type(self).__name__}: {describe(self.spec)}", self.spec.grouped.summary()])
+        model = f"{type(self).__name__}: {self.spec.describe()}"
+        return "\n".join([model, f"Priors: {self.spec.describe_priors()}", self.spec.grouped.summary()])
 
+    def _changes(self) -> list[str]:
+        """What the user added to `pymc`, or set anew."""
+        from itemfair.api.outside_draws import contents
 
-def _contents(model: "pm.Model") -> tuple[list[str], list[bytes]]:
-    return [each.name for each in model.basic_RVs + model.potentials], [
-        each.get_value().tobytes() for each in model.data_vars
-    ]
+        return [name for name, value in contents(self.pymc).items() if self._as_declared.get(name) != value]
+
+    def _fitted(self, idata: "xr.DataTree", verdict: Convergence) -> F:
+        if not verdict.ok:
+            warnings.warn(repr(verdict), ConvergenceWarning, stacklevel=3)
+        return self._fit_type(self.spec, idata, verdict)

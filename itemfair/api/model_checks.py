@@ -9,6 +9,7 @@ import pandas as pd
 from itemfair.checks import check_whole
 from itemfair.diagnostics.predictive import Checks, check
 from itemfair.diagnostics.sensitivity import flag_sensitivity
+from itemfair.errors import InputError
 from itemfair.models.specification import Specification
 from itemfair.results.anchors import Anchor
 from itemfair.results.posterior import Posterior, pooled
@@ -69,4 +70,6 @@ def sensitivity(posterior: Posterior, *, anchor: Anchor | None = None, ci_prob: 
     """
     from itemfair.diagnostics.prior import log_prior
 
+    if posterior.run.get("custom"):
+        raise InputError("itemfair does not know the priors that you added. Use az.psense_summary on your own draws.")
     return flag_sensitivity(posterior, log_prior(posterior.spec, posterior.sampled), anchor, ci_prob)

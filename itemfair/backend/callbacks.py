@@ -1,176 +1,184 @@
 """The log density as C functions, so that the sampler needs no Python call per gradient.
 
 Each has nutpie's signature ``status = f(size, point, gradient, log_density, table)``, where `table` is an int64 array
-of the addresses and shapes of whatever else it reads.
+of sizes and addresses.
 """
 
-import gc
 import math
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
 from functools import cache
-from itertools import count
-from types import FunctionType
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import cfunc, extending, from_dtype, types
-from numba.core import cgutils
-from numba.extending import overload
-from numba.np.arrayobj import populate_array
+from numba import cfunc, extending, types
 from numpy.typing import NDArray
 
-from itemfair.backend.lanes import FLOATS
-from itemfair.likelihood import kernel
+from itemfair.backend import interpreter
+from itemfair.backend.interpreter import inner, inner_fast, run
+from itemfair.likelihood.kernel import source_hash
 
-_TABLE = types.CPointer(types.int64)
-_DENSITY = types.int32(types.uint64, FLOATS, FLOATS, FLOATS, _TABLE)
+_FLOATS, _TABLE = types.CPointer(types.float64), types.CPointer(types.int64)
+_DENSITY = types.int32(types.uint64, _FLOATS, _FLOATS, _FLOATS, _TABLE)
 _NOT_FINITE = 4  # nutpie takes a positive status for a divergence
 intrinsic: Any = extending.intrinsic  # its annotations keep the typing context among a call's arguments
 
 
 class Table:
-    """The addresses and shapes of contiguous arrays, which it keeps alive."""
+    """Whole numbers, and the addresses of contiguous arrays or other tables, which it keeps alive."""
 
-    def __init__(self, arrays: Sequence[NDArray]) -> None:
-        self.arrays = arrays
-        self.entries = np.array([entry for array in arrays for entry in (array.ctypes.data, *array.shape)], np.int64)
+    def __init__(self, *entries: "int | NDArray | Table") -> None:
+        self.alive = entries
+        plain = [each.entries if isinstance(each, Table) else each for each in entries]
+        self.entries = np.array(
+            [each.ctypes.data if isinstance(each, np.ndarray) else each for each in plain], np.int64
+        )
         self.address = self.entries.ctypes.data
 
 
-def _reader(examples: Sequence[NDArray], n_from_point: int = 0) -> Any:
-    """Compiled code's way back from a `Table` to arrays of the same kinds as the examples.
+def _pointer_to(kind: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(signature.return_type))
 
-    The first `n_from_point` arrays take only their shapes from the table, and lie end to end in the point.
-    """
-    kinds = [types.Array(from_dtype(example.dtype), example.ndim, "C") for example in examples]
+    return intrinsic(lambda context, address: (types.CPointer(kind)(address), emit))
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table, point = arguments
-        entries = (builder.load(cgutils.gep(builder, table, i)) for i in count())
-        arrays: list[Any] = []
-        for kind in kinds:
-            array, width = context.make_array(kind)(context, builder), kind.dtype.bitwidth // 8
-            data = builder.inttoptr(next(entries), array.data.type)
-            shape, strides = [next(entries) for _ in range(kind.ndim)], [ir.IntType(64)(width)]
-            for length in shape[:0:-1]:
-                strides.insert(0, builder.mul(strides[0], length))
-            in_point = len(arrays) < n_from_point
-            populate_array(array, point if in_point else data, shape, strides[: kind.ndim], width, meminfo=None)
-            point = builder.gep(point, [array.nitems]) if in_point else point
-            arrays.append(array._getvalue())
-        return context.make_tuple(builder, signature.return_type, arrays)
 
-    return intrinsic(lambda context, table, point: (types.Tuple(kinds)(table, point), emit))
+_doubles, _singles, _ints = map(_pointer_to, (types.float64, types.float32, types.int32))
+_longs = _pointer_to(types.int64)
 
 
 @intrinsic
-def _write(context: Any, arrays: Any, target: Any) -> Any:
-    """Copy a tuple of arrays of any shapes end to end, and return the sum of their elements."""
+def _call_kernel(context: Any, address: Any, layout: Any, control: Any, counts: Any, point: Any, slopes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [value.type for value in values[1:]])
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), values[1:])
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        cursor = cgutils.alloca_once_value(builder, arguments[1])
-        total = cgutils.alloca_once_value(builder, ir.DoubleType()(0))
-        for kind, value in zip(arrays, cgutils.unpack_tuple(builder, arguments[0]), strict=True):
-            array = context.make_array(kind)(context, builder, value)
-            with cgutils.loop_nest(builder, cgutils.unpack_tuple(builder, array.shape), ir.IntType(64)) as index:
-                element = builder.load(cgutils.get_item_pointer(context, builder, kind, array, index))
-                builder.store(element, builder.load(cursor))
-                builder.store(cgutils.gep(builder, builder.load(cursor), 1), cursor)
-                builder.store(builder.fadd(builder.load(total), element), total)
-        return builder.load(total)
-
-    return types.float64(arrays, target), emit
+    return types.float64(*[types.int64] * 6), emit
 
 
-# `model_density` gives each copy of `_density` its own values of these.
-read: Any = None
-graph: Any = None
-FIRST_VARIABLE = 0
+@inner
+def _evaluate(size: int, point: Any, out: Any, table: Any) -> float:
+    """Run the code before the kernel, the kernel if there is one, and the code after. The results start with the
+    log prior, which is returned with the log-likelihood added, and the rest go to `out`.
 
-
-def _density(size: Any, point: Any, gradient: Any, log_density: Any, table: Any) -> int:
-    arrays = read(table, point)
-    outputs = graph(*arrays[:-1])
-    if len(arrays[-1]):
-        _write(outputs[FIRST_VARIABLE:], _floats(arrays[-1].ctypes.data))
-    check = _write(outputs[:1], log_density) + _write(outputs[1:FIRST_VARIABLE], gradient)
-    return 0 if math.isfinite(check) else _NOT_FINITE
-
-
-_compiled: dict[str, Any] = {}
-
-
-def model_density(
-    key: str, examples: Sequence[NDArray], n_free: int, build: Callable[[], AbstractContextManager]
-) -> Any:
-    """One model's density. Its table holds the graph's inputs, then an array for the variables or an empty one.
-
-    `key` must identify the graph. ``build()`` gives the context in which it compiles. That runs, and PyMC loads, only
-    if numba's disk cache lacks the key.
+    The table holds the memory, where the results lie and how many go out, two stages of code and their lengths, and
+    the kernel with its arguments.
     """
-    if key not in _compiled:
-        kernel.marginal()
+    memory, results = _doubles(table[0]), _doubles(table[1])
+    for i in range(size):
+        memory[i] = point[i]
+    run(_ints(table[3]), table[4], memory)
+    total = _call_kernel(table[7], table[8], table[9], table[10], table[11], table[12]) if table[7] else 0.0
+    run(_ints(table[5]), table[6], memory)
+    check = 0.0
+    for i in range(table[2]):
+        out[i] = results[1 + i]
+        check += out[i]
+    return total + results[0] + 0 * check
 
-        def stub(*inputs: Any) -> Any:
-            raise NotImplementedError
 
-        compiling = ExitStack()
-        build_once = cache(lambda: compiling.enter_context(build()))
-        overload(stub, strict=False, jit_options={"error_model": "numpy"})(lambda *inputs: build_once())
-        own = {"read": _reader(examples, n_free), "graph": stub, "FIRST_VARIABLE": 1 + n_free}
-        density = FunctionType(_density.__code__, globals() | own)
-        density.__qualname__ = f"density_{key}"  # numba names its cache files after this
-        with compiling:
-            if gc.isenabled():
-                gc.disable()  # compiling makes millions of objects, and sweeping them again and again slows it
-                compiling.callback(gc.enable)
-            _compiled[key] = cfunc(_DENSITY, cache=True, error_model="numpy")(density)
-    return _compiled[key]
+@cache
+def evaluate() -> Any:
+    """`_evaluate` at consecutive points, given their number and length."""
+    version = source_hash(Path(interpreter.__file__))
+
+    @cfunc(types.void(types.int64, types.int64, types.int64, types.int64, _FLOATS, _TABLE), cache=True)
+    def entry(count: Any, size: Any, points: Any, out: Any, log_densities: Any, table: Any) -> None:
+        _ = version  # a closure's contents are part of numba's cache key
+        for row in range(count):
+            point, results = _doubles(points + 8 * row * size), _doubles(out + 8 * row * table[2])
+            log_densities[row] = _evaluate(size, point, results, table)
+
+    return entry
 
 
 @intrinsic
-def _floats(context: Any, address: Any) -> Any:
-    return FLOATS(address), lambda context, builder, _, values: builder.inttoptr(
-        values[0], ir.DoubleType().as_pointer()
+def _call_evaluate(context: Any, address: Any, size: Any, point: Any, out: Any, value: Any, table: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        arguments = [values[1].type(1), *values[1:]]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in arguments])
+        builder.call(builder.inttoptr(values[0], kind.as_pointer()), arguments)
+        return context.get_dummy_value()
+
+    return types.void(*[types.int64] * 4, _FLOATS, types.int64), emit
+
+
+@inner_fast
+def _sweep(rows: Any, n_rows: int, first: int, width: int, z: Any, out: Any, places: Any) -> None:
+    """``out[places] += rows @ z``, where row i ends at column ``first + i``."""
+    for i in range(n_rows):
+        total = 0.0
+        for j in range(first + i + 1):
+            total += rows[i * width + j] * z[j]
+        out[places[i]] += total
+
+
+@inner_fast
+def _sweep_back(rows: Any, n_rows: int, first: int, width: int, by_z: Any, slopes: Any, places: Any) -> None:
+    for i in range(n_rows):
+        slope = slopes[places[i]]
+        for j in range(first + i + 1):
+            by_z[j] += rows[i * width + j] * slope
+
+
+@inner_fast
+def _correct(z: Any, size: int, directions: Any, gains: Any, count: int) -> None:
+    for k in range(count):
+        along = 0.0
+        for i in range(size):
+            along += directions[k * size + i] * z[i]
+        along *= gains[k]
+        for i in range(size):
+            z[i] += along * directions[k * size + i]
+
+
+def whitened_table(table: Table, centre: NDArray, scale: Any) -> Table:
+    """What `whitened_density` needs, from a density's table and a `Whitening`."""
+    room, blocks = np.zeros((4, len(centre) + 1)), scale.blocks
+    common = (len(blocks.common), blocks.common, scale.common)
+    own = (*blocks.members.shape, blocks.members, scale.own)
+    return Table(
+        evaluate().address, table, centre, *room, *common, *own, len(scale.gains), scale.directions, scale.gains
     )
-
-
-@intrinsic
-def _call_density(context: Any, address: Any, size: Any, point: Any, gradient: Any, value: Any, table: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.IntType(32), [argument.type for argument in arguments[1:]])
-        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
-
-    return types.int32(address, size, point, gradient, value, table), emit
-
-
-_read_whitening = _reader([np.empty(2, np.int64), np.empty(0), np.empty((0, 0), np.float32)])
 
 
 @cache
 def whitened_density() -> Any:
-    """The density of z, where the model's point is ``centre + scale @ z`` and `scale` is lower triangular.
+    """The density of z, where the model's point is ``centre + scale.stretch(z)``."""
 
-    The table holds the addresses of the model's density and its table, the centre, and the scale.
-    """
-
-    @cfunc(_DENSITY, cache=True, fastmath={"reassoc", "contract"})
+    @cfunc(_DENSITY, cache=True)
     def whitened(size: Any, z: Any, gradient: Any, log_density: Any, table: Any) -> int:
-        model, centre, scale = _read_whitening(table, z)
-        point, slopes = np.empty(len(centre)), np.empty(len(centre))
-        for i in range(len(centre)):
-            row, total = scale[i], 0.0
-            for j in range(i + 1):
-                total += row[j] * z[j]
-            point[i], gradient[i] = centre[i] + total, 0.0
-        status = _call_density(model[0], size, point.ctypes.data, slopes.ctypes.data, log_density, model[1])
-        for i in range(len(point)):
-            row, slope = scale[i], slopes[i]
-            for j in range(i + 1):
-                gradient[j] += row[j] * slope
-        return status
+        n, centre, n_common, n_blocks, n_members = np.intp(size), _doubles(table[2]), table[7], table[10], table[11]
+        point, slopes, moved, local = _doubles(table[3]), _doubles(table[4]), _doubles(table[5]), _doubles(table[6])
+        common, width = _longs(table[8]), n_common + n_members
+        for i in range(n):
+            point[i], moved[i] = centre[i], z[i]
+        _correct(moved, n, _singles(table[15]), _doubles(table[16]), table[14])
+        for i in range(n_common):
+            local[i] = moved[common[i]]
+        _sweep(_singles(table[9]), n_common, 0, n_common, local, point, common)
+        for block in range(n_blocks):
+            members, rows = _longs(table[12] + 8 * block * n_members), table[13] + 4 * block * n_members * width
+            for i in range(n_members):
+                local[n_common + i] = moved[members[i]]
+            _sweep(_singles(rows), n_members, n_common, width, local, point, members)
+
+        _call_evaluate(table[0], n, table[3], table[4], log_density, table[1])
+
+        for i in range(width):
+            local[i] = 0.0
+        _sweep_back(_singles(table[9]), n_common, 0, n_common, local, slopes, common)
+        for block in range(n_blocks):
+            members, rows = _longs(table[12] + 8 * block * n_members), table[13] + 4 * block * n_members * width
+            _sweep_back(_singles(rows), n_members, n_common, width, local, slopes, members)
+            for i in range(n_members):
+                moved[members[i]], local[n_common + i] = local[n_common + i], 0.0
+        for i in range(n_common):
+            moved[common[i]] = local[i]
+        _correct(moved, n, _singles(table[15]), _doubles(table[16]), table[14])
+        for i in range(n):
+            gradient[i] = moved[i]
+        return 0 if math.isfinite(log_density[0]) else _NOT_FINITE
 
     return whitened
 
@@ -179,7 +187,7 @@ def whitened_density() -> Any:
 def keep_point() -> Any:
     """nutpie's step from a point to what it stores: here, the point itself."""
 
-    @cfunc(types.int32(types.uint64, types.uint64, FLOATS, FLOATS, _TABLE), cache=True)
+    @cfunc(types.int32(types.uint64, types.uint64, _FLOATS, _FLOATS, _TABLE), cache=True)
     def keep(size: Any, stored_size: Any, point: Any, stored: Any, table: Any) -> int:
         for i in range(size):
             stored[i] = point[i]

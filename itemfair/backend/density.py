@@ -2,6 +2,9 @@
 
 import ctypes
 import hashlib
+import json
+import math
+import threading
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
@@ -12,89 +15,112 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itemfair import models
-from itemfair.backend.callbacks import Table, model_density
-from itemfair.likelihood import Grid, kernel, packing
+from itemfair.backend import callbacks
+from itemfair.backend.cache import cached_json
+from itemfair.backend.callbacks import Table
+from itemfair.backend.tape import Tape
+from itemfair.likelihood import Grid, kernel
+from itemfair.models.coordinates import to_coordinates
 from itemfair.models.specification import Specification
-from itemfair.models.starting import Start
 
-_PROTOTYPE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_uint64, *[ctypes.c_void_p] * 4)
+_EVALUATE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 6)
 
 
 class Density:
-    """The log posterior of a model, on the grid and with the constants of a `Start`. Threads may share one."""
+    """The log posterior of a model, with ability summed out over `grid`. Threads may share one.
 
-    def __init__(self, spec: Specification, start: Start) -> None:
-        self.spec, self.start = spec, start
-        self.size = sum(value.size for value in start.point.values())
-        self._n_values = sum(int(np.prod(spec.shape(name))) for name in spec.variables)
-        self.table = self._table(spec.likelihood.control(start.grid, kernel.GRADIENT))
-        self._without_gradient = self._table(spec.likelihood.control(start.grid, kernel.TOTAL))
+    Attributes
+    ----------
+    start : dict
+        A rough value of each free variable, in the coordinates that the sampler moves in.
+    """
 
-        def build() -> Any:
-            from itemfair.backend.log_density import log_density_function
+    def __init__(self, spec: Specification, grid: Grid, constants: Mapping[str, NDArray] | None = None) -> None:
+        self.spec, self.grid, self.constants = spec, grid, constants or spec.constants
+        rough = {name: value for term in spec.terms for name, value in term.start(spec).items()}
+        self.start = to_coordinates(rough, spec.settings.unit)
+        self.size = sum(value.size for value in self.start.values())
+        self._evaluate, self._own = _EVALUATE(callbacks.evaluate().address), threading.local()
 
-            return log_density_function(spec, start.point, start.constants)
-
-        graded = "gap" in spec.variables and spec.settings.ordinal
-        structure = (_source(), spec.variables, list(start.point), list(start.constants), graded)
-        key = hashlib.sha256(repr(structure).encode()).hexdigest()[:20]
-        self.address = model_density(key, self.table.arrays, len(start.point), build).address
-        self._function = _PROTOTYPE(self.address)
-
-    @property
-    def grid(self) -> Grid:
-        return self.start.grid
+        graph, tape = _graph(spec, list(self.start)), Tape()
+        point = [tape.new(value) for value in self.start.values()]
+        example = spec.parameters({name: np.ones(spec.shape(name)) for name in spec.variables})
+        self._by_parameters = tape.new(np.zeros(sum(np.size(each) for each in vars(example).values())))
+        data = [np.array(len(labels)) for labels in spec.coords.values()] + list(self.constants.values())
+        result = tape.run(graph["steps"], [*point, *data, self._by_parameters])
+        self._parameters, self._density = (
+            tape.gather(result(graph["parameters"])),
+            tape.gather(result(graph["density"])),
+        )
+        self._variables = tape.gather([0.0, *result(graph["variables"])])
+        self._memory, self._code = tape.finish(self._parameters, self._density)
+        self._variables_code = tape.finish(self._variables)[1][0]
 
     def __call__(self, point: NDArray) -> tuple[float, NDArray]:
         """The log density, which is minus infinity where it cannot be computed, and its gradient."""
-        return self._call(point, self.table)
+        (value,), (gradient,) = self._run(point, self._table(kernel.GRADIENT), self.size)
+        return (value, gradient) if math.isfinite(value) else (-np.inf, np.zeros(self.size))
 
     def log_density(self, point: NDArray) -> float:
-        return self._call(point, self._without_gradient)[0]
+        (value,), _ = self._run(point, self._table(kernel.TOTAL), self.size)
+        return value if math.isfinite(value) else -np.inf
 
     def values(self, points: NDArray) -> dict[str, NDArray]:
         """Each of the model's variables at points with any leading dimensions."""
-        one, flat = np.empty(self._n_values), np.ascontiguousarray(points, float).reshape(-1, self.size)
-        table, out = self._table(np.zeros(4), one), np.empty((len(flat), self._n_values))
-        unused = np.empty(self.size + 1)
-        first, scratch = flat.ctypes.data, unused.ctypes.data
-        for row in range(len(flat)):
-            self._function(self.size, first + row * flat.strides[0], scratch + unused.itemsize, scratch, table.address)
-            out[row] = one
-        return _split(
-            out.reshape(*points.shape[:-1], -1), {name: self.spec.shape(name) for name in self.spec.variables}
-        )
+        memory, code, count = self._memory.copy(), self._variables_code, len(self._variables) - 1
+        table = Table(memory, memory[self._variables[0] :], count, code, len(code), code, 0, 0)
+        flat = self._run(points, table, count)[1].reshape(*points.shape[:-1], -1)
+        return _split(flat, {name: self.spec.shape(name) for name in self.spec.variables})
 
-    def join(self, point: Mapping[str, NDArray]) -> NDArray:
-        return np.concatenate([point[name].ravel() for name in self.start.point])
+    def table(self, want: int = kernel.GRADIENT) -> Table:
+        """What `callbacks.evaluate` needs, with working memory for one thread."""
+        memory, (before, after) = self._memory.copy(), self._code
+        results, parameters, by = (memory[at[0] :] for at in (self._density, self._parameters, self._by_parameters))
+        call = self.spec.likelihood.flat_call(self.grid, want)
+        return Table(memory, results, self.size, before, len(before), after, len(after), *call, parameters, by)
+
+    def join(self, point: Mapping[str, Any]) -> NDArray:
+        return np.concatenate([np.broadcast_to(point[name], like.shape).ravel() for name, like in self.start.items()])
 
     def split(self, point: NDArray) -> dict[str, NDArray]:
-        return _split(point, {name: value.shape for name, value in self.start.point.items()})
+        return _split(point, {name: value.shape for name, value in self.start.items()})
 
-    def _table(self, control: NDArray, values: NDArray | None = None) -> Table:
-        packed = self.spec.likelihood.packed
-        lengths = [np.array(len(labels), np.int64) for labels in self.spec.coords.values()]
-        constants = [np.asarray(value, order="C") for value in self.start.constants.values()]
-        output = np.empty(0) if values is None else values
-        return Table([*self.start.point.values(), packed.layout, control, packed.counts, *lengths, *constants, output])
+    def _table(self, want: int) -> Table:
+        tables = vars(self._own).setdefault("tables", {})
+        return tables.get(want) or tables.setdefault(want, self.table(want))
 
-    def _call(self, point: NDArray, table: Table) -> tuple[float, NDArray]:
-        point, out = np.ascontiguousarray(point, float).reshape(self.size), np.full(self.size + 1, np.nan)
-        address = out.ctypes.data
-        failed = self._function(self.size, point.ctypes.data, address + out.itemsize, address, table.address)
-        return (-np.inf, np.zeros(self.size)) if failed else (out[0], out[1:])
+    def _run(self, points: NDArray, table: Table, width: int) -> tuple[NDArray, NDArray]:
+        points = np.ascontiguousarray(points, float).reshape(-1, self.size)
+        values, out = np.empty(len(points)), np.empty((len(points), width))
+        self._evaluate(*points.shape, points.ctypes.data, out.ctypes.data, values.ctypes.data, table.address)
+        return values, out
 
 
 def _split(flat: NDArray, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, NDArray]:
-    pieces = np.split(flat, np.cumsum([int(np.prod(shape)) for shape in shapes.values()])[:-1], axis=-1)
-    return {
-        name: piece.reshape((*flat.shape[:-1], *shape))
-        for piece, (name, shape) in zip(pieces, shapes.items(), strict=True)
-    }
+    pieces = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes.values()])[:-1], axis=-1)
+    return {name: piece.reshape((*flat.shape[:-1], *shapes[name])) for piece, name in zip(pieces, shapes, strict=True)}
+
+
+def _graph(spec: Specification, free: list[str]) -> dict[str, Any]:
+    """The model's operations. PyMC loads only if they are not cached."""
+
+    def build() -> dict[str, Any]:
+        from itemfair.backend.log_density import operations
+
+        return operations(spec.terms, free, spec.coords, spec.constants)
+
+    structure = json.dumps([_source(), repr(spec.terms), free, list(spec.coords), list(spec.constants)])
+    return cached_json(f"graph-{hashlib.sha256(structure.encode()).hexdigest()[:20]}", build)
 
 
 @cache
 def _source() -> tuple[str, ...]:
-    """Everything besides the model's structure that its compiled code depends on."""
-    files = [Path(models.__file__).parent, Path(__file__).parent, Path(kernel.__file__), Path(packing.__file__)]
+    """Everything besides the model's terms that its graph depends on."""
+    here, folder = Path(__file__), Path(models.__file__).parent
+    files = [
+        here.with_name("log_density.py"),
+        here.with_name("transforms.py"),
+        Path(kernel.__file__).with_name("items.py"),
+    ]
+    files += [folder / name for name in ("terms", "coordinates.py", "declaration.py", "predictor.py")]
     return kernel.source_hash(*files), version("pymc"), version("pytensor")

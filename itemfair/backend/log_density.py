@@ -1,51 +1,84 @@
-"""A declared model's log density, as source that numba can compile."""
+"""A declared model's log prior, predictor and gradient, as a list of array operations that JSON can hold.
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+PyMC states the priors and PyTensor differentiates and simplifies them. The result serves any data set with the same
+terms, and `tape` runs it without either library.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pytensor
 import pytensor.tensor as pt
-from pymc.pytensorf import compile as compile_graph
+from pymc.logprob.utils import local_remove_check_parameter
 from pymc.pytensorf import rewrite_pregrad
-from pytensor.graph import graph_replace
-from pytensor.link.numba.dispatch import numba_funcify
+from pytensor.graph import Constant, FunctionGraph, Variable, graph_replace, rewrite_graph
+from pytensor.graph.rewriting.basic import in2out
+from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.subtensor import BaseSubtensor, indices_from_subtensor
 
-from itemfair.backend.kernel_op import Marginal
-from itemfair.backend.plain_ops import simplify_sums, without_splits
 from itemfair.models.coordinates import from_coordinates
 from itemfair.models.declaration import declare_priors
-from itemfair.models.specification import Specification
+from itemfair.models.terms import Term
+
+_REWRITES = ("ShapeOpt", "canonicalize", "stabilize", "specialize")
 
 
-@contextmanager
-def log_density_function(spec: Specification, free: Iterable[str], constants: Mapping[str, Any]) -> Iterator[Any]:
-    """The model as a function that serves any data set with the same settings. Compile it inside the block.
+def operations(
+    terms: Sequence[Term], free: Sequence[str], coords: Mapping[str, Any], constants: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The steps of the graph, and which of their results are each kind of output.
 
-    It takes the coordinates of each `free` variable; the kernel's layout, control and counts; each dim's
-    length; and each constant. It gives the log density, its gradient by each free variable, and ``spec.variables``.
+    Its inputs are the coordinates of each `free` variable, each dim's length, each constant, and last the
+    log-likelihood's gradient by the kernel's parameters, which lie end to end.
     """
-    model, parameters = declare_priors(spec, constants)
-    layout, control, counts = pt.ivector(), pt.dvector(), pt.dvector()
-    named = model.replace_rvs_by_values([*vars(parameters).values(), *(model[name] for name in spec.variables)])
-    total = Marginal().make_node(layout, control, counts, *named[:4]).outputs[0]
+    model, fields = declare_priors(terms, coords, constants)
+    parameters = pt.concatenate([pt.as_tensor(each).ravel() for each in vars(fields).values()])
+    named = model.replace_rvs_by_values([parameters, *(model[name] for term in terms for name in term.variables)])
     unconstrained = {name: model.rvs_to_values[model[name]] for name in free}
     coordinates = {name: value.type() for name, value in unconstrained.items()}
     stretched, log_jacobian = from_coordinates(coordinates, model["unit"])
     swaps = {unconstrained[name]: value for name, value in stretched.items()}
-    log_density, *variables = graph_replace([model.logp() + total, *named[4:]], swaps, strict=False)
-    log_density, values = rewrite_pregrad(log_density + log_jacobian), list(coordinates.values())
-    gradients: Any = pytensor.grad(log_density, values)
-    outputs = [log_density, *gradients, *variables]
+    log_prior, parameters, *variables = graph_replace([model.logp(), *named], swaps, strict=False)
+    log_prior = rewrite_graph(log_prior, include=(), custom_rewrite=in2out(local_remove_check_parameter))
+    log_prior, by_parameters = rewrite_pregrad(log_prior + log_jacobian), pt.dvector()
+    gradients: Any = pytensor.grad(log_prior + (parameters * by_parameters).sum(), list(coordinates.values()))
 
-    shared = [*(model.dim_lengths[dim] for dim in spec.coords), *(model[name] for name in constants)]
-    data = [variable.type() for variable in shared]
-    outputs = without_splits(graph_replace(outputs, dict(zip(shared, data, strict=True)), strict=False))
-    inputs, borrowed = [*values, layout, control, counts, *data], [pytensor.Out(each, borrow=True) for each in outputs]
-    # Models in one process share compiled pieces. With fast maths, rounding, and so a seed's draws, would depend on
-    # which model had loaded a piece first.
-    with pytensor.config.change_flags(numba__fastmath=False):
-        rewritten = compile_graph(inputs, borrowed, mode="NUMBA", on_unused_input="ignore").maker.fgraph
-        simplify_sums(rewritten)
-        # Every wrapper around this function would be optimised again as a whole, at several seconds each.
-        yield numba_funcify(rewritten).py_func
+    shared = [*(model.dim_lengths[dim] for dim in coords), *(model[name] for name in constants)]
+    data = {variable: variable.type() for variable in shared}
+    outputs = graph_replace([parameters, log_prior, *gradients, *variables], data, strict=False)
+    graph = FunctionGraph([*coordinates.values(), *data.values(), by_parameters], outputs)
+    rewrite_graph(graph, include=_REWRITES, exclude=("BlasOpt",))
+
+    numbers = {variable: number for number, variable in enumerate(graph.inputs)}
+
+    def encode(value: Any) -> Any:
+        if isinstance(value, Constant):
+            return {"array": np.asarray(value.data).tolist(), "shape": np.shape(value.data)}
+        if isinstance(value, Variable):
+            return {"result": numbers[value]}
+        if isinstance(value, slice):
+            return {"slice": encode([value.start, value.stop, value.step])}
+        return [encode(each) for each in value] if isinstance(value, list | tuple) else value
+
+    steps = []
+    for node in graph.toposort():
+        steps.append(encode(_call(node.op, node.inputs)))
+        numbers |= {output: len(numbers) + position for position, output in enumerate(node.outputs)}
+    found, last = encode(graph.outputs), 2 + len(free)
+    return {"steps": steps, "parameters": found[:1], "density": found[1:last], "variables": found[last:]}
+
+
+def _call(op: Any, inputs: list[Any]) -> list[Any]:
+    """The name and arguments of an operation in `tape`."""
+    if isinstance(op, Elemwise):
+        return ["Elemwise", type(op.scalar_op).__name__, *inputs]
+    if isinstance(op, CAReduce):
+        return ["Reduce", type(op.scalar_op).__name__, op.axis, *inputs]
+    if isinstance(op, DimShuffle):
+        return ["DimShuffle", op.new_order, *inputs]
+    if isinstance(op, BaseSubtensor) and hasattr(op, "set_instead_of_inc"):
+        return ["Update", op.set_instead_of_inc, *inputs[:2], indices_from_subtensor(inputs[2:], op.idx_list)]
+    if isinstance(op, BaseSubtensor):
+        return ["Index", inputs[0], indices_from_subtensor(inputs[1:], op.idx_list)]
+    return [type(op).__name__, *(getattr(op, name) for name in ("axis", "i") if hasattr(op, name)), *inputs]

@@ -74,8 +74,8 @@ def dif(
         slopes=slopes,
         **model.arguments(),
     )
-    check_cut(cut, declared.spec)
-    print(declared.spec.grouped.summary(), end="\n\n", flush=True)
+    check_cut(cut, declared.declared)
+    print(declared.declared.grouped.summary(), end="\n\n", flush=True)
     chosen = "robust" if not anchor else anchor[0] if anchor in (["robust"], ["mean"]) else split_commas(anchor)
     fit = declared.fit(anchor=chosen, **sampling.arguments())
     print(fit.summary(ci_prob=ci_prob, fdr=fdr, data=False), flush=True)

@@ -17,8 +17,6 @@ MAX_PARETO_K = 0.7
 MAX_QUADRATURE_ERROR = 0.02  # in the log-likelihood: no draw is then misweighted by more than 2%
 
 MORE_DRAWS = "Draw more, for example draws={more}."
-# What more draws can cure.
-SHORTAGES = frozenset({"r_hat", "ess_bulk", "ess_tail", "mcse"})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,6 +117,7 @@ def _sampler(stats: Mapping, facts: Mapping) -> Iterator[tuple]:
         count = int(np.sum(stats["diverging"]))
         problem = f"{count} draws diverged, so part of the posterior may be missing. Try target_accept=0.99. {weak}"
         yield "divergences", count, 0, count == 0, problem
+    if "reached_max_treedepth" in stats:
         count = int(np.sum(stats["reached_max_treedepth"]))
         yield (
             "tree_depth",
@@ -127,6 +126,7 @@ def _sampler(stats: Mapping, facts: Mapping) -> Iterator[tuple]:
             count == 0,
             f"{count} draws reached the greatest tree depth. Try tune=1000. {weak}",
         )
+    if "energy" in stats:
         bfmi = float(np.min(array_stats.bfmi(np.asarray(stats["energy"]), 0, 1)))
         yield "bfmi", bfmi, MIN_BFMI, bfmi >= MIN_BFMI, f"BFMI is {bfmi:.2f}, so the tails are poorly explored. {weak}"
     if "pareto_k" in facts:

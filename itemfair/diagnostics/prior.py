@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from itemfair.models.declaration import declare_priors
 from itemfair.models.specification import Specification
-from itemfair.models.starting import starting_values
 
 _INTERPRETED = "FAST_COMPILE"  # these graphs are small and run briefly, so compiling them would take far longer
 
@@ -21,7 +20,7 @@ def prior_draws(spec: Specification, count: int, rng: np.random.Generator) -> di
         name: np.reshape(each, (count, *spec.shape(name))) for name, each in zip(spec.variables, drawn, strict=True)
     }
     # The positive sum is a transform, which forward sampling ignores. The prior is symmetric, so folding it is exact.
-    values["discrimination"] = values["discrimination"] * np.sign(values["discrimination"].sum(axis=1, keepdims=True))
+    values["discrimination"] = values["discrimination"] * np.sign(values["discrimination"] @ spec.directions)[:, None]
     return values
 
 
@@ -32,5 +31,4 @@ def log_prior(spec: Specification, sampled: Mapping[str, NDArray]) -> NDArray:
 
 
 def _declared(spec: Specification) -> pm.Model:
-    constants = starting_values(spec).constants if spec.settings.item_residual else spec.constants
-    return declare_priors(spec, constants)[0]
+    return declare_priors(spec.terms, spec.coords, spec.constants)[0]

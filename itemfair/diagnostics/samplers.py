@@ -7,7 +7,7 @@ import pandas as pd
 from arviz_stats.base import array_stats
 from numpy.typing import NDArray
 
-from itemfair.models.specification import CENTRED
+from itemfair.models.terms.shifts import centre
 from itemfair.results.posterior import Posterior
 
 AGREES_WITHIN = 4  # Monte Carlo standard errors; not 2, because every parameter is a comparison
@@ -35,6 +35,8 @@ def differences(one: Posterior, other: Posterior) -> pd.DataFrame:
 
 def _columns(posterior: Posterior) -> NDArray:
     """(chain, draw, parameter). Samplers treat unseen items differently, so shifts are centred over the seen ones."""
-    centred = {CENTRED[name]: values for name, values in posterior.anchored("mean").values.items() if name in CENTRED}
+    spec = posterior.spec
+    zero_sum = [name for name, dims in spec.variables.items() if dims == ("focal", "item")]
+    centred = {name: centre(posterior.sampled[name], spec.grouped.testable) for name in zero_sum}
     parts = [values.reshape(*values.shape[:2], -1) for values in (posterior.sampled | centred).values()]
     return np.concatenate(parts, axis=-1)

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.backend.density import Density
+from itemfair.likelihood import Grid
+from itemfair.models.specification import Specification
 
 _DRAWS_CHECKED = 6
 
 
-def grid_facts(density: Density, values: Mapping[str, NDArray]) -> dict[str, float]:
+def grid_facts(spec: Specification, grid: Grid, values: Mapping[str, NDArray]) -> dict[str, float]:
     """The grid, and how much its error in the log-likelihood varies between draws: a constant error moves nothing."""
-    spec, grid = density.spec, density.grid
-    pooled = {name: value.reshape(-1, *spec.shape(name)) for name, value in values.items()}
+    pooled = {name: values[name].reshape(-1, *spec.shape(name)) for name in spec.variables}
     # The steepest draws make the narrowest posteriors of ability, so those are included.
     steepness = (pooled["discrimination"] ** 2).sum(axis=-1) * pooled.get(spec.sd_name, np.ones((1, 1))).max(
         axis=-1

@@ -43,7 +43,7 @@ class Laplace:
         chosen = np.searchsorted(ends, (np.arange(len(ends)) + self.rng.random()) * ends[-1] / len(ends))
         values = density.values(np.concatenate(self._points)[None, chosen])
         facts = {"pareto_k": float(pareto_k), "importance_ess": float(ends[-1] ** 2 / np.exp(2 * log_weights).sum())}
-        return Draws(values, {}, facts | grid_facts(density, values))
+        return Draws(values, {}, facts | grid_facts(density.spec, density.grid, values))
 
     def mend(self, failed: Collection[str]) -> bool:
         if "quadrature" not in failed:
@@ -53,7 +53,7 @@ class Laplace:
 
     def _at_mean(self, approximation: Approximation) -> Approximation:
         """Move from the mode towards the mean, by the gradient's average over one SD each way along every axis."""
-        density, axes = approximation.density, approximation.scale.T
+        density, axes = approximation.density, approximation.scale.stretch(np.eye(approximation.density.size))
         points = (approximation.centre + sign * axis for axis in axes for sign in (1, -1))
         here = density(approximation.centre)[1]
         bend = np.sum(map_points(lambda point: density(point)[1] - here, points, density, self.cores), axis=0) / 2

@@ -1,19 +1,23 @@
 """A model of some data, in arrays: everything about it that needs no PyMC."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from itemfair.data.direction import directions
 from itemfair.data.groups import Grouped
 from itemfair.data.names import choose, find, listing
 from itemfair.errors import InputError
 from itemfair.likelihood import Items, Likelihood, Parameters
-from itemfair.models.predictors import centre, predictors
+from itemfair.models.predictor import Predictor
+from itemfair.models.rough import Rough
 from itemfair.models.settings import AUTO, Settings
+from itemfair.models.terms import TERMS, predictor
 
 if TYPE_CHECKING:
     from itemfair.data.formula import Design
@@ -21,12 +25,9 @@ if TYPE_CHECKING:
 MIN_ITEMS = 3
 MAX_PARAMETERS = 6_000  # whitening holds a square matrix of this side
 
-# Variables that depend on the anchor are sampled under these names.
-CENTRED = {"dif": "dif_centred", "impact": "impact_centred", "slope_dif": "slope_dif_centred"}
-
 
 class Specification:
-    """The data, the settings, and the shapes and constants that follow from them."""
+    """The data, the settings, the terms that they call for, and the shapes and constants that follow."""
 
     def __init__(self, grouped: Grouped, settings: Settings) -> None:
         self.grouped, self.settings, self.data = grouped, settings, grouped.data
@@ -41,59 +42,17 @@ class Specification:
         self.floors, self.skews = _floors(settings, grouped), _skews(settings, grouped)
         self.feature_design = _design(self.data.features, settings.features)
         self.covariate_design = _design(self.data.covariates, settings.covariates)
-        if self.feature_design and settings.item_residual and len(self.feature_design.terms) + 3 > len(sizes):
-            raise InputError(
-                f"{settings.features!r} has {len(self.feature_design.terms) + 1} coefficients for {len(sizes)} items, "
-                "too many to tell from the item residual. Use fewer features, or item_residual=False."
-            )
-        if self.covariate_design:
-            self._check_covariates(self.covariate_design)
-        n_parameters = sum(int(np.prod(self.shape(name))) for name in self.variables if name != "step")
-        if n_parameters > MAX_PARAMETERS:
+
+        self.terms = tuple(term for kind in TERMS if (term := kind.of(self)))
+        self.variables = {name: dims for term in self.terms for name, dims in term.variables.items()}
+        coords = {"item": list(self.data.items), "focal": list(grouped.focal)}
+        coords |= {dim: labels for term in self.terms for dim, labels in term.coords(self).items()}
+        self.coords = {dim: labels for dim, labels in coords.items() if labels}
+        if (n_parameters := sum(self.size(name) for name in self.variables if name != "step")) > MAX_PARAMETERS:
             raise InputError(
                 f"This model has {n_parameters:,} parameters, and the limit is {MAX_PARAMETERS:,}. "
                 "Fit fewer groups at a time, or one form at a time."
             )
-
-    @cached_property
-    def coords(self) -> dict[str, list[Any]]:
-        items, sizes = self.data.items, self.items.n_categories
-        gaps = [
-            f"{item}: {scale[k + 1]} to {scale[k + 2]}"
-            for item, scale in zip(items, self.data.categories, strict=True)
-            for k in range(len(scale) - 2)
-        ]
-        coords: dict[str, list[Any]] = {
-            "item": list(items),
-            "focal": list(self.grouped.focal),
-            "threshold": list(range(1, max(sizes))) if gaps else [],
-            "threshold_pair": gaps,
-            "covariate": list(self.covariate_design.terms) if self.covariate_design else [],
-            "term": list(self.feature_design.terms) if self.feature_design else [],
-        }
-        return {name: labels for name, labels in coords.items() if labels}
-
-    @cached_property
-    def variables(self) -> dict[str, tuple[str, ...]]:
-        """The dims of every variable that is sampled or follows directly from those that are."""
-        settings, coords, by_item, by_pair = self.settings, self.coords, ("item",), ("focal", "item")
-        present = {
-            "common_discrimination": (settings.slopes == "equal", ()),
-            "discrimination": (True, by_item),
-            "mean_easiness": ("term" in coords, ()),
-            "effects": ("term" in coords, ("term",)),
-            "residual_sd": (settings.item_residual, ()),
-            "easiness": (True, by_item),
-            "gap": ("threshold" in coords, ("threshold_pair",)),
-            "step": ("threshold" in coords, ("item", "threshold")),
-            "guessing": (settings.guessing is True, by_item),
-            "dif_centred": (settings.dif is not None, by_pair),
-            "slope_dif_centred": (settings.dif == "nonuniform", by_pair),
-            "impact_centred": ("focal" in coords, ("focal",)),
-            self.sd_name: ("focal" in coords and not settings.equal_variance, ("focal",)),
-            "regression": ("covariate" in coords, ("covariate",)),
-        }
-        return {name: dims for name, (used, dims) in present.items() if used}
 
     @property
     def sd_name(self) -> str:
@@ -103,65 +62,66 @@ class Specification:
     def shape(self, name: str) -> tuple[int, ...]:
         return tuple(len(self.coords[dim]) for dim in self.variables[name])
 
+    def size(self, name: str) -> int:
+        return math.prod(self.shape(name))
+
     @cached_property
     def constants(self) -> dict[str, NDArray]:
-        """Every number that the model's graph takes as data, so that one compiled graph serves any data set."""
+        """Every number that the model's graph takes as data, so that one graph serves any data set."""
         constants = {f"{name}_prior": np.array(scale) for name, scale in asdict(self.settings.priors).items()}
         constants["unit"] = np.array(self.settings.unit)
-        if self.settings.dif and not self.grouped.testable.all():
-            constants["testable"] = self.grouped.testable.astype(float)
-        if "gap" in self.variables:
-            constants["gap_index"], constants["gap_weight"] = _gap_map(self.items.n_categories)
-        if "guessing" in self.items.families and "guessing" not in self.variables:
-            constants["guessing"] = self.floors
-        if self.feature_design:
-            matrix = self.feature_design.matrix
-            constants["feature_design"] = matrix - matrix.mean(axis=0)
-            constants["feature_range"] = np.ptp(matrix, axis=0)
-        if self.covariate_design:
-            matrix, first = self.covariate_design.matrix, self._cells[0]
-            constants["cell_design"] = matrix[first] - matrix.mean(axis=0)
-            constants["cell_group"] = self.grouped.codes[first].astype(np.int32)
-            constants["covariate_sd"] = matrix.std(axis=0)
-        return constants
+        return constants | {name: value for term in self.terms for name, value in term.constants(self).items()}
 
     @cached_property
-    def likelihood(self) -> Likelihood:
-        cells = self._cells[1] if self.covariate_design else None
-        return Likelihood(self.data.scores, self.items, self.grouped.codes, cells, skews=self.skews)
-
-    def parameters(
-        self, sampled: Mapping[str, Any], constants: Mapping[str, Any] | None = None, xp: Any = np
-    ) -> Parameters:
-        """The kernel's parameters, from the values of `variables`: one draw or, with leading dimensions, many."""
-        values = {**(constants or self.constants), **{name: sampled[name] for name in self.variables}}
-        for name, source in {**CENTRED, "ability_sd": self.sd_name}.items():
-            if source in values:
-                masked = "testable" in values and "item" in self.variables[source]
-                values[name] = centre(values[source], values["testable"]) if masked else values[source]
-        return predictors(values, xp)
+    def answers(self) -> NDArray:
+        """How many people answered each item."""
+        return np.count_nonzero(self.data.scores >= 0, axis=0)
 
     @cached_property
-    def _cells(self) -> tuple[NDArray, NDArray]:
+    def directions(self) -> NDArray:
+        """-1 for an item that runs against most others. Equal slopes have one sign."""
+        return directions(self.data.scores) if self.settings.slopes == "free" else np.ones(len(self.data.items))
+
+    @cached_property
+    def rough(self) -> Rough:
+        return Rough.of(self.data.scores, self.items.n_categories, self.settings)
+
+    @cached_property
+    def cells(self) -> tuple[NDArray, NDArray]:
         """The first person with each combination of group and covariates, and each person's combination."""
         assert self.covariate_design is not None
         rows = np.ascontiguousarray(np.column_stack([self.grouped.codes, self.covariate_design.matrix]))
         keys = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel()
         return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
-    def _check_covariates(self, design: "Design") -> None:
-        """A covariate that the groups explain would leave impact to the prior."""
-        within, codes = design.matrix.astype(float), self.grouped.codes
-        for group in range(len(self.grouped.labels)):
-            within[codes == group] -= within[codes == group].mean(axis=0)
-        within /= design.matrix.std(axis=0) * np.sqrt(len(within))
-        spreads, directions = np.linalg.eigh(within.T @ within)
-        if spreads[0] < 1e-10:
-            terms = np.array(design.terms)[np.abs(directions[:, 0]) > 1e-4]
-            raise InputError(
-                f"The covariate terms {listing(terms)} only repeat the groups, whose difference is already the impact. "
-                "Leave them out of covariates=."
-            )
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        cells = self.cells[1] if self.covariate_design else None
+        return Likelihood(self.data.scores, self.items, self.grouped.codes, cells, skews=self.skews)
+
+    def predictor(self, sampled: Mapping[str, Any]) -> Predictor:
+        """The groups' curves, from the values of `variables`: one draw or, with leading dimensions, many."""
+        return predictor(self.terms, self.constants | {name: sampled[name] for name in self.variables})
+
+    def parameters(self, sampled: Mapping[str, Any]) -> Parameters:
+        """The same curves as the kernel takes them."""
+        return self.predictor(sampled).parameters()
+
+    def rough_parameters(self) -> Parameters:
+        """The kernel's parameters if the groups were alike and every item had its rough estimate."""
+        like = self.parameters({name: np.full(self.shape(name), 0.2) for name in self.variables})
+        intercept = np.nan_to_num(self.rough.thresholds) - 0.01 * np.arange(self.items.n_steps)
+        slope, offset = np.broadcast_to(self.rough.slope, like.slope.shape), np.full_like(like.offset, 0.5)
+        return replace(like, slope=slope, intercept=intercept, offset=offset)
+
+    def describe(self) -> str:
+        """The model in words."""
+        traits = [f"{self.settings.link} link", *(trait for term in self.terms for trait in term.traits(self))]
+        skews = ", ".join(f"{name} {skew:+.2f}" for name, skew in zip(self.grouped.labels, self.skews, strict=True))
+        return ", ".join([*traits, *[f"skewed trait ({skews})"] * bool(self.skews.any())]) + "."
+
+    def describe_priors(self) -> str:
+        return "; ".join(f"{name} ~ {law}" for term in self.terms for name, law in term.priors(self).items()) + "."
 
 
 def _floors(settings: Settings, grouped: Grouped) -> NDArray:
@@ -192,17 +152,3 @@ def _design(frame: Any, formula: str | None) -> "Design | None":
     if not made.terms:
         raise InputError(f"The formula {formula!r} has no terms. Name at least one column.")
     return made
-
-
-def _gap_map(n_categories: NDArray) -> tuple[NDArray, NDArray]:
-    """Where each item's gaps are, and the weights that turn them into descending steps with mean zero."""
-    n_steps = max(n_categories) - 1
-    index = np.zeros((len(n_categories), n_steps - 1), np.int32)
-    weight = np.zeros((len(n_categories), n_steps, n_steps - 1))
-    first = 0
-    for item, size in enumerate(n_categories - 1):
-        index[item, : size - 1] = first + np.arange(size - 1)
-        passed = np.tri(size, size - 1, -1)
-        weight[item, :size, : size - 1] = passed.mean(axis=0) - passed
-        first += size - 1
-    return index, weight

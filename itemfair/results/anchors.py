@@ -14,8 +14,8 @@ from itemfair.data.names import choose, listing
 from itemfair.errors import InputError
 from itemfair.fair_items import fair_items
 from itemfair.findings import Finding
-from itemfair.models.predictors import centre
 from itemfair.models.specification import Specification
+from itemfair.models.terms.shifts import centre
 
 type Anchor = str | Sequence[str]
 _SLOPE_UNIT = 0.8  # a log slope ratio of this size is about as unusual as a shift of one probit

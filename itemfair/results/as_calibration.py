@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from itemfair.data.names import find, listing
-from itemfair.results.posterior import Posterior
 from itemfair.errors import InputError
 from itemfair.models.settings import LOGITS_PER_PROBIT
+from itemfair.results.posterior import Posterior
 
 
 def to_calibration(posterior: Posterior, focal: str | None) -> dict[str, Any]:

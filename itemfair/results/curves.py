@@ -1,14 +1,12 @@
 """Expected item scores against ability, from the model and from the answers."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from itemfair.likelihood import Parameters
-from itemfair.models.predictors import predictors
 from itemfair.results.anchors import Anchor
 from itemfair.results.posterior import Posterior, pooled
 
@@ -22,22 +20,16 @@ class Curves:
 
     def __init__(self, posterior: Posterior, anchor: Anchor | None) -> None:
         self.posterior, self.spec = posterior, posterior.spec
-        own = {name: posterior.sampled.get(name) for name in ("discrimination", "easiness", "step", "guessing")}
-        shifts = {name: posterior.anchored(anchor).values.get(name) for name in ("dif", "slope_dif")}
-        self._values = {name: pooled(draws) for name, draws in (own | shifts).items() if draws is not None}
         self.mean, self.sd = map(pooled, posterior.ability_distribution(anchor))
         self._typical = self.spec.parameters({name: each.mean(axis=(0, 1)) for name, each in posterior.sampled.items()})
 
     def expected(self, draws: NDArray, abilities: NDArray, items: Sequence[int] | None = None) -> NDArray:
         """(draw, group, item, ability). An item that a group never saw has the reference group's curve."""
-        values = {name: np.nan_to_num(each[draws]) for name, each in self._values.items()}
-        if "guessing" in self.spec.constants:
-            values["guessing"] = self.spec.constants["guessing"]
-        own = predictors(values)
-        kinds, at = self.spec.items, slice(None) if items is None else list(items)
-        kinds = replace(kinds, n_categories=kinds.n_categories[at], families=tuple(np.array(kinds.families)[at]))
-        chosen = Parameters(own.slope[..., at], own.intercept[..., at, : kinds.n_steps], own.floor[..., None, at])
-        chance = kinds.probabilities(chosen, abilities)
+        own, seen = self.posterior.parameters(draws), np.insert(self.spec.grouped.testable, 0, True, axis=0)
+        slope = own.slope / self.sd[draws, :, None]
+        intercept = own.intercept - (slope * self.mean[draws, :, None])[..., None]
+        slope, intercept = np.where(seen, slope, slope[:, :1]), np.where(seen[..., None], intercept, intercept[:, :1])
+        chance = self.spec.items.probabilities(Parameters(slope, intercept, own.floor[..., None, :]), abilities)
         scores = np.einsum("...ka,k->...a", chance, np.arange(chance.shape[-2], dtype=float))
         return np.broadcast_to(scores, (len(draws), len(self.spec.grouped.labels), *scores.shape[2:]))
 

@@ -8,8 +8,8 @@ from scipy.special import ndtr, ndtri
 
 from itemfair.checks import check_probability
 from itemfair.data.groups import Grouped
-from itemfair.results.intervals import summarise
 from itemfair.multiplicity import p_adjust
+from itemfair.results.intervals import summarise
 
 _MCSES = 3  # a call is borderline if this many Monte Carlo standard errors would flip it
 POWER = 0.8

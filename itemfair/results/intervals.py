@@ -6,7 +6,6 @@ from arviz_stats.base import array_stats
 from numpy.typing import NDArray
 
 from itemfair.checks import check_probability
-from itemfair.errors import InputError
 
 
 def summarise(draws: NDArray, name: str, ci_prob: float) -> pd.DataFrame:

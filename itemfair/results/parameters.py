@@ -68,6 +68,8 @@ def item_findings(posterior: Posterior) -> Iterator[Finding]:
     """What the data added to the model, possibly miskeyed items, and empty categories."""
     spec = posterior.spec
     items, counts = np.array(spec.data.items), _category_counts(spec)
+    if posterior.run.get("custom"):
+        yield Finding("custom_model", "caution", additions=posterior.run["custom"])
     if "guessing" in spec.settings.detected:
         floors = spec.floors[spec.items.n_categories == 2]
         yield Finding("guessing_added", "note", lowest=floors.min(), highest=floors.max())

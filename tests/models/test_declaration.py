@@ -8,12 +8,12 @@ import arviz as az
 import numpy as np
 import pymc as pm
 import pytest
+from itemfair.models.starting import starting_values
 from scipy import stats
 
 import itemfair as fair
 from itemfair.backend.density import Density
 from itemfair.likelihood import Grid
-from itemfair.models.starting import starting_values
 
 MIRT = json.loads((Path(__file__).parents[1] / "reference" / "mirt_multiple_group.json").read_text())["models"]
 BY_GENDER = {"group": "gender", "reference": "F"}

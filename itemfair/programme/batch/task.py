@@ -11,9 +11,9 @@ from typing import Any
 import itemfair
 from itemfair.api.dif_model import DIFModel
 from itemfair.api.result_folder import Reading, write_dif_results
-from itemfair.api.running import RunOptions
 from itemfair.data.io.reading import read_responses
 from itemfair.errors import InputError
+from itemfair.fitting.run_loop import RunOptions
 from itemfair.models.priors import Priors
 from itemfair.models.settings import Settings, default_link
 from itemfair.programme.batch import folders

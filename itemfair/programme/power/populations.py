@@ -14,8 +14,7 @@ from itemfair.data.names import find, listing
 from itemfair.data.responses import MISSING, Responses
 from itemfair.data.simulate import simulate_dif
 from itemfair.errors import InputError
-from itemfair.likelihood import shapes
-from itemfair.models.predictors import predictors
+from itemfair.likelihood import Parameters, shapes
 from itemfair.models.settings import default_link
 from itemfair.results.anchors import Anchor
 from itemfair.results.posterior import pooled
@@ -115,7 +114,11 @@ class Fitted:
         ability = values["mean"][group] + values["sd"][group] * shapes.draw(self.shapes[group], rng)
         if self.design is not None:
             ability += self.design[twin] @ values.pop("regression")
-        scores = self.families.simulate(predictors(values | self.fixed | {"dif": shifts[None]}), group, ability, rng)
+        intercept = (values["easiness"] - np.outer([0, 1], shifts))[..., None] + values.get("step", 0.0)
+        curves = Parameters(
+            np.tile(values["discrimination"], (2, 1)), intercept, (values | self.fixed).get("guessing", 0.0)
+        )
+        scores = self.families.simulate(curves, group, ability, rng)
         scores[self.unanswered[twin]] = MISSING
         persons = pd.RangeIndex(len(group), name="person")
         covariates = self.covariates.iloc[twin].set_axis(persons)

@@ -9,14 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import Bounds, minimize
 from scipy.special import chdtri, expit
 
+from itemfair.fitting.optimiser import climb
 from itemfair.likelihood import Grid, Likelihood, Parameters
 from itemfair.likelihood.shapes import MOST_SKEW
 from itemfair.models.settings import AUTO
 from itemfair.models.specification import Specification
-from itemfair.models.starting import classical_values
 
 _LEVEL = 1e-5  # of the likelihood-ratio test
 # Misfit hardly moves a flag until it costs this much log-likelihood, per item and in all.
@@ -92,11 +91,10 @@ class _Surface:
         return cls(spec, likelihood.with_items(spec.items.with_floors()) if floors else likelihood)
 
     def start(self) -> Point:
-        spec, (slope, thresholds) = self.spec, classical_values(self.spec)
-        thresholds = thresholds * np.hypot(1, slope)[:, None] * spec.settings.unit
+        spec, slope, thresholds = self.spec, self.spec.rough.slope, self.spec.rough.thresholds
         by_group = np.ones((len(spec.grouped.labels), 1))
         return {
-            "slope": by_group * slope * spec.settings.unit,
+            "slope": by_group * slope,
             "top": by_group * thresholds[:, 0],
             "drop": np.maximum(np.nan_to_num(-np.diff(thresholds, axis=1), nan=1.0), 0.05) * by_group[..., None],
             "regression": np.zeros(len(spec.coords.get("covariate", ()))),
@@ -125,17 +123,15 @@ class _Surface:
             return np.concatenate([np.broadcast_to(values[name], point[name].shape).ravel() for name in names])
 
         def split(z: NDArray) -> Point:
-            parts = zip(names, np.split(z * unit, ends), strict=True)
+            parts = zip(names, np.split(z, ends), strict=True)
             return point | {name: part.reshape(point[name].shape) for name, part in parts}
 
-        def descent(z: NDArray) -> tuple[float, NDArray]:
-            height, gradient = self._height(split(z), grid, features)
-            return -height, -join(gradient) * unit
+        def height(z: NDArray) -> tuple[float, NDArray]:
+            value, gradient = self._height(split(z), grid, features)
+            return value, join(gradient)
 
-        unit, grid = join(self._rough_errors), self._grid(point, features)
-        bounds, options = Bounds(join(low) / unit, join(high) / unit), {"gtol": 0.05, "ftol": 0, "maxiter": 150}
-        found = minimize(descent, join(point) / unit, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-        end = split(found.x)
+        grid, bounds = self._grid(point, features), (join(low), join(high))
+        end = split(climb(height, join(point), join(self._rough_errors), 0.05, bounds=bounds, most_steps=150))
         # Heights are compared, so each needs a grid that suits its own end.
         return self._height(end, self._grid(end, features), ())[0], end
 

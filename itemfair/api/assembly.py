@@ -1,0 +1,48 @@
+"""From a sampler's draws, ours or the user's, to a fit's DataTree and the verdict on its convergence."""
+
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+import itemfair
+from itemfair.diagnostics.convergence import Convergence, assess
+from itemfair.errors import InputError
+from itemfair.fitting.draws import Draws
+from itemfair.models.specification import Specification
+from itemfair.results.anchors import apply_anchor
+
+_LIBRARIES = ("pymc", "nutpie", "arviz", "numba", "numpy")
+
+
+def assemble(
+    spec: Specification, draws: Draws, record: Mapping[str, Any], theirs: xr.Dataset | None = None
+) -> tuple[xr.DataTree, Convergence]:
+    """`record` holds the method, seed and anchor. `theirs` holds variables that the user added to the model."""
+    variables = {name: (("chain", "draw", *spec.variables[name]), values) for name, values in draws.values.items()}
+    for name, values in apply_anchor(draws.values, spec, record["anchor"], record["seed"]).values.items():
+        variables[name] = (("chain", "draw", "focal", "item")[: values.ndim], values)
+    chains, length = draws.values["easiness"].shape[:2]
+    steps = {"chain": np.arange(chains), "draw": np.arange(length)}
+    posterior = xr.Dataset(variables, coords=steps | spec.coords)
+    if theirs is not None:
+        if taken := sorted(map(str, set(theirs) & set(posterior))):
+            raise InputError(
+                f"The draws have a variable {taken[0]!r}, a name that the fit needs. Give it another name."
+            )
+        posterior = posterior.assign(theirs.assign_coords(steps))
+
+    versions = {"itemfair": itemfair.__version__} | {name: version(name) for name in _LIBRARIES}
+    run = {**record, "versions": versions, "chains": chains, "draws": length, **draws.facts}
+    people = {"person": spec.data.persons.to_flat_index().rename("person"), "item": spec.coords["item"]}
+    groups = {
+        "/": xr.Dataset(attrs={"itemfair_run": json.dumps(run)}),
+        "posterior": posterior,
+        "observed_data": xr.Dataset({"response": (("person", "item"), spec.data.scores)}, coords=people),
+    }
+    if draws.stats:
+        groups["sample_stats"] = xr.Dataset({name: (tuple(steps), each) for name, each in draws.stats.items()}, steps)
+    return xr.DataTree.from_dict(groups), assess(posterior, draws.stats, draws.facts)

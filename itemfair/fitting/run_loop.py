@@ -1,0 +1,118 @@
+"""Running a sampler until its draws pass."""
+
+import secrets
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from itemfair.checks import check_choice, check_whole
+from itemfair.errors import InputError
+from itemfair.fitting.draws import Advance, Draws, Sampler
+from itemfair.fitting.threads import available_cores, single_blas
+from itemfair.models.specification import Specification
+
+type Method = Literal["nuts", "laplace", "gibbs"]
+
+SHORTAGES = frozenset({"r_hat", "ess_bulk", "ess_tail", "mcse"})  # the checks that more draws can cure
+_MOST_DOUBLINGS = 3
+_MOST_RESTARTS = 3
+_MOST_VALUES = 250_000_000  # 2 GB of draws
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """See `DIFModel.fit`. Without a seed, one is drawn."""
+
+    method: Method = "nuts"
+    draws: int | None = None
+    tune: int | None = None
+    chains: int = 4
+    cores: int | None = None
+    target_accept: float | None = None
+    seed: Any = None
+    anchor: Any = "robust"
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, ("nuts", "laplace", "gibbs"))
+        if self.seed is None:
+            object.__setattr__(self, "seed", secrets.randbits(32))
+        least = {"draws": 100 if self.method == "laplace" else 10, "tune": 10, "chains": 1, "cores": 1, "seed": 0}
+        for name in least:
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, check_whole(name, getattr(self, name), least[name]))
+        if self.target_accept is not None and not 0 < self.target_accept < 1:
+            raise InputError(f"target_accept={self.target_accept!r} must lie between 0 and 1, such as 0.9.")
+
+
+def run[R](spec: Specification, options: RunOptions, judge: Callable[[Draws], tuple[R, Collection[str]]]) -> R:
+    """Sample. Unless `draws` was given, repeat the run with safer settings or extend it, up to a cap, until it passes.
+
+    `judge` gives the result of some draws, and the names of the checks that they fail.
+    """
+    most_draws = _MOST_VALUES // (options.chains * sum(map(spec.size, spec.variables)))
+    if (options.draws or 0) > most_draws:
+        raise InputError(
+            f"draws={options.draws:,} is more than memory allows: the limit for this model is {most_draws:,}."
+        )
+    with single_blas(), _progress(options.progress) as stage:
+        stage("Preparing (a first run also compiles)", None)
+        sampler = _sampler(spec, options)
+        batch = first = options.draws or sampler.default_draws
+        restarts = 0
+        while True:
+            draws = sampler.extend(batch, stage("Sampling", sampler.iterations(batch)))
+            batch, (result, failed) = draws.values["easiness"].shape[1], judge(draws)
+            if not failed or options.draws:
+                return result
+            if restarts < _MOST_RESTARTS and sampler.mend(failed):
+                batch, restarts = first, restarts + 1
+            elif (
+                set(failed) - SHORTAGES or options.chains == 1 or 2 * batch > min(first << _MOST_DOUBLINGS, most_draws)
+            ):
+                return result
+
+
+def _sampler(spec: Specification, options: RunOptions) -> Sampler:
+    rng, cores = np.random.default_rng([options.seed, 1]), options.cores or available_cores()
+    tuning: dict[str, Any] = {
+        "chains": options.chains,
+        "cores": cores,
+        **({"tune": options.tune} if options.tune else {}),
+    }
+    if options.method == "gibbs":
+        from itemfair.fitting.gibbs import Gibbs
+
+        return Gibbs(spec, rng, **tuning)
+    from itemfair.fitting.mode import approximate
+
+    if options.method == "laplace":
+        from itemfair.fitting.laplace import Laplace
+
+        return Laplace(approximate(spec, cores), rng, cores=cores)
+    from itemfair.fitting.nuts import NUTS, TARGET_ACCEPT
+
+    return NUTS(approximate(spec, cores), rng, **tuning, target_accept=options.target_accept or TARGET_ACCEPT)
+
+
+@contextmanager
+def _progress(shown: bool) -> Iterator[Any]:
+    """Yields a function that starts a named stage of so many steps, and returns the way to advance it."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(
+        console=console, transient=True, disable=not (shown and (console.is_terminal or console.is_jupyter))
+    ) as bar:
+
+        def stage(title: str, total: int | None) -> Advance:
+            for old in bar.task_ids:
+                bar.remove_task(old)
+            task = bar.add_task(title, total=total)
+            return lambda steps: bar.advance(task, steps)
+
+        yield stage

@@ -1,0 +1,44 @@
+"""Rough item parameters, straight from the answers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from itemfair.data.direction import item_rest
+from itemfair.likelihood import Grid, Likelihood, Parameters
+from itemfair.models.settings import Settings
+
+_ENOUGH_PEOPLE = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Rough:
+    slope: NDArray  # (item,)
+    thresholds: NDArray  # (item, threshold), NaN where an item has no such threshold
+
+    @classmethod
+    def of(cls, scores: NDArray, n_categories: NDArray, settings: Settings) -> "Rough":
+        """Slopes from item-rest correlations, and thresholds from proportions."""
+        slope = np.tan(np.arcsin(np.clip(1.4 * item_rest(scores), -0.8, 0.8)))
+        if settings.slopes == "equal":
+            slope = np.full(len(slope), max(np.abs(slope).mean(), 0.3))
+        slope = np.copysign(np.abs(slope) + max(0.3 - np.abs(slope).mean(), 0), slope)
+        some, codes = scores[:: -(-len(scores) // _ENOUGH_PEOPLE)], np.arange(n_categories.max())
+        exists = codes < n_categories[:, None]
+        counts = np.column_stack([np.count_nonzero(some == code, axis=0) for code in codes]) + 0.5 * exists
+        deviates = np.where(
+            exists[:, 1:], ndtri(1 - counts.cumsum(axis=1)[:, :-1] / counts.sum(axis=1)[:, None]), np.nan
+        )
+        return cls(slope * settings.unit, deviates * np.hypot(1, slope)[:, None] * settings.unit)
+
+    @property
+    def easiness(self) -> NDArray:
+        return np.nanmean(self.thresholds, axis=1)
+
+
+def steeper_grid(likelihood: Likelihood, parameters: Parameters, factor: float) -> Grid:
+    """A grid that would serve if every item were `factor` times as steep."""
+    steeper = {name: factor * getattr(parameters, name) for name in ("slope", "intercept")}
+    return likelihood.choose_grid(replace(parameters, **steeper))

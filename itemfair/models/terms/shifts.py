@@ -1,0 +1,48 @@
+"""Uniform DIF: how much harder each item is for each focal group."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from itemfair.models.predictor import Predictor
+from itemfair.models.terms.term import Arrays, Dims, Term, Values
+
+if TYPE_CHECKING:
+    from itemfair.models.specification import Specification
+
+
+@dataclass(frozen=True)
+class Shifts(Term):
+    @classmethod
+    def of(cls, spec: Specification) -> Self | None:
+        return cls() if spec.settings.dif and spec.grouped.focal else None
+
+    @property
+    def variables(self) -> Dims:
+        return {"dif_centred": ("focal", "item")}
+
+    def constants(self, spec: Specification) -> Arrays:
+        return {"testable": spec.grouped.testable.astype(float)}
+
+    def declare(self, pm: Any, data: Values) -> None:
+        # A shift shared by all items cannot be told from impact, so the sampled shifts sum to zero.
+        pm.ZeroSumNormal("dif_centred", data["dif_prior"], dims=("focal", "item"))
+
+    def contribute(self, values: Values, predictor: Predictor) -> None:
+        shifts = centre(values["dif_centred"], values["testable"])
+        predictor.intercept = predictor.intercept - predictor.by_group(shifts)
+
+    def start(self, spec: Specification) -> Arrays:
+        return {"dif_centred": np.zeros(spec.shape("dif_centred"))[:, 1:]}
+
+    def priors(self, spec: Specification) -> dict[str, str]:
+        return {"dif_centred": f"ZeroSumNormal({spec.settings.priors.dif:g})"}
+
+
+def centre(shifts: Any, testable: Any) -> Any:
+    """Shifts that sum to zero over the items that each focal group saw, and are zero elsewhere."""
+    mean = (shifts * testable).sum(axis=-1, keepdims=True) / testable.sum(axis=-1, keepdims=True)
+    return (shifts - mean) * testable
