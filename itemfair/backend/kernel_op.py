@@ -5,36 +5,58 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
-from numba import njit, types
+from numba import njit
 from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
 
+from itemfair.backend import symbols
+from itemfair.backend.symbols import call_published
 from itemfair.likelihood import kernel
-from itemfair.likelihood.packing import N_CELLS, N_GROUPS, N_ITEMS, N_STEPS
-
-_marginal: Any = types.ExternalFunction(kernel.SYMBOL, kernel.MARGINAL)
+from itemfair.likelihood.packing import FLOORS, N_CELLS, N_GROUPS, N_ITEMS, N_STEPS, N_TESTLETS, RANDOM
 
 
 @njit
-def _evaluate(layout: Any, control: Any, weights: Any, slope: Any, intercept: Any, floor: Any, offset: Any) -> Any:
-    groups, items = layout[N_GROUPS], layout[N_ITEMS]
-    if slope.shape != (groups, items) or intercept.shape != (groups, items, layout[N_STEPS]):
-        raise ValueError("The slopes or intercepts do not have the shape of the answers.")
-    if len(floor) != items or len(offset) != layout[N_CELLS]:
-        raise ValueError("The floors or offsets do not have the shape of the answers.")
-    a, d, c, m = slope.copy(), intercept.copy(), floor.copy(), offset.copy()  # copies are contiguous
-    by_a, by_d, by_c, by_m = np.zeros(a.shape), np.zeros(d.shape), np.zeros(c.shape), np.zeros(m.shape)
-    values, w = np.empty(len(weights)), np.ascontiguousarray(weights)
-    total = _marginal(
-        layout.ctypes, control.ctypes, a.ctypes, d.ctypes, c.ctypes, m.ctypes, w.ctypes, values.ctypes, values.ctypes,
-        by_a.ctypes, by_d.ctypes, by_c.ctypes, by_m.ctypes,
-    )  # fmt: skip
-    return np.array(total), values, by_a, by_d, by_c, by_m
+def _next(flat: Any, like: Any) -> Any:
+    return flat[: like.size].reshape(like.shape), flat[like.size :]
+
+
+@njit
+def _evaluate(
+    layout: Any,
+    control: Any,
+    weights: Any,
+    slope: Any,
+    intercept: Any,
+    floor: Any,
+    offset: Any,
+    share: Any,
+    loading: Any,
+) -> Any:
+    groups, items, with_testlets = layout[N_GROUPS], layout[N_ITEMS], layout[N_TESTLETS] > 0
+    wrong = (slope.shape[0] != groups) | (slope.shape[1] != items) | (len(offset) != layout[N_CELLS])
+    wrong |= (intercept.shape[0] != groups) | (intercept.shape[1] != items) | (intercept.shape[2] != layout[N_STEPS])
+    wrong |= ((layout[FLOORS] > 0) & (len(floor) != items)) | (len(share) != groups * (layout[RANDOM] > 0))
+    wrong |= (loading.size != groups * items * with_testlets) | (with_testlets & (loading.shape[1] != items))
+    if wrong:
+        raise ValueError("The parameters do not have the shapes that the answers need.")
+    used = floor[: items * layout[FLOORS]]
+    flat = np.concatenate(
+        (slope.ravel(), intercept.ravel(), used.ravel(), offset.ravel(), share.ravel(), loading.ravel())
+    )
+    out = np.zeros(len(flat) + len(weights))
+    total = call_published(int(with_testlets), (layout, control, weights.ravel(), flat, out))
+    by_slope, rest = _next(out, slope)
+    by_intercept, rest = _next(rest, intercept)
+    by_floor, rest = _next(rest, floor) if layout[FLOORS] else (np.zeros(len(floor)), rest)
+    by_offset, rest = _next(rest, offset)
+    by_share, rest = _next(rest, share)
+    by_loading, values = _next(rest, loading)
+    return np.array(total), values, by_slope, by_intercept, by_floor, by_offset, by_share, by_loading
 
 
 class Marginal(Op):
-    """From layout, control, a weight per pattern and the four parameters, gives the weighted total log-likelihood,
+    """From layout, control, a weight per pattern and each field of `Parameters`, gives the weighted total log-likelihood,
     each pattern's log-likelihood, and the total's gradient by each parameter."""
 
     __props__ = ()
@@ -47,7 +69,6 @@ class Marginal(Op):
         return [(), *arguments[-1][2:]]
 
     def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
-        kernel.marginal()
         for output, value in zip(outputs, _evaluate(*inputs), strict=True):
             output[0] = value
 
@@ -68,5 +89,6 @@ class Marginal(Op):
 
 @register_funcify_default_op_cache_key(Marginal)
 def _in_numba(op: Marginal, **_: Any) -> tuple[Any, int]:
-    kernel.marginal()
-    return _evaluate, int(kernel.source_hash(Path(__file__), Path(kernel.__file__).parent)[:12], 16)
+    return _evaluate, int(
+        kernel.source_hash(Path(__file__), Path(symbols.__file__), Path(kernel.__file__).parent)[:12], 16
+    )

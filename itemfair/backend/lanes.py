@@ -5,7 +5,7 @@ kernel states its vectors. LLVM maps them to whatever the processor has. These f
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -17,10 +17,13 @@ WIDTH = 8
 
 type Lanes = Any  # eight float64 values; arithmetic works lane by lane, also with a plain float
 type Rows = Any  # a pointer to consecutive Lanes: rows[i] reads or writes one, rows + i moves on
+type Tile = Any  # eight Lanes, one for each of eight people
+type Tiles = Any  # a pointer to consecutive Tiles
 type Pointer = Any  # a pointer to plain numbers, indexed and moved in the same way
 
 _DOUBLE, _INDEX = ir.DoubleType(), ir.IntType(32)
 _VECTOR, _BITS = ir.VectorType(_DOUBLE, WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
+_NONE = ir.IntType(8).as_pointer()(None)
 
 # Only entry points are cached and callable from Python; what they call is compiled into them.
 inner: Any = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)  # type: ignore[call-overload]
@@ -33,8 +36,17 @@ def _new_type(name: str, layout: ir.Type) -> types.Type:
 
 
 _lanes, _rows = _new_type("Lanes", _VECTOR), _new_type("Rows", _VECTOR.as_pointer())
+_TILE = ir.ArrayType(_VECTOR, WIDTH)
+_tile, _tiles = _new_type("Tile", _TILE), _new_type("Tiles", _TILE.as_pointer())
 _float, _int = types.float64, types.intp
-FLOATS, INTS = types.CPointer(types.float64), types.CPointer(types.int32)
+
+
+class _Cursor(types.CPointer):
+    """A C pointer that can be moved. It is a type of our own so that other people's pointers stay as they are."""
+
+
+register_model(_Cursor)(models.PointerModel)
+FLOATS, INTS = _Cursor(types.float64), _Cursor(types.int32)
 
 
 def _define(function: Any, signatures: list[Any], build: Callable[..., ir.Value]) -> None:
@@ -67,32 +79,117 @@ def spread(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return _shuffle(builder, builder.insert_element(_VECTOR(ir.Undefined), value, _INDEX(0)), [0] * WIDTH)
 
 
+def _rows_of(builder: ir.IRBuilder, value: ir.Value) -> list[ir.Value]:
+    if value.type == _TILE:
+        return [builder.extract_value(value, person) for person in range(WIDTH)]
+    return [spread(builder, value)] * WIDTH
+
+
+def _tile_of(builder: ir.IRBuilder, rows: list[ir.Value]) -> ir.Value:
+    tile = _TILE(ir.Undefined)
+    for person, row in enumerate(rows):
+        tile = builder.insert_value(tile, row, person)
+    return tile
+
+
 def _arithmetic(instruction: str) -> Callable[..., ir.Value]:
-    return lambda builder, a, b: getattr(builder, instruction)(
-        spread(builder, a), spread(builder, b), flags=["contract"]
-    )
+    def build(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+        if a.type != _TILE:
+            return getattr(builder, instruction)(spread(builder, a), spread(builder, b), flags=["contract"])
+        pairs = zip(_rows_of(builder, a), _rows_of(builder, b), strict=True)
+        return _tile_of(builder, [build(builder, *pair) for pair in pairs])
+
+    return build
 
 
 _MIXED = [_lanes(_lanes, _lanes), _lanes(_lanes, _float), _lanes(_float, _lanes)]
+_MIXED += [_tile(_tile, _tile), _tile(_tile, _float)]
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     _define(getattr(operator, _name), _MIXED, _arithmetic(_instruction))
     _define(getattr(operator, f"i{_name}"), _MIXED, _arithmetic(_instruction))
 
+
+def _load(builder: ir.IRBuilder, pointer: ir.Value, index: ir.Value) -> ir.Value:
+    return builder.load(builder.gep(pointer, [index]), align=4)
+
+
+def _store(builder: ir.IRBuilder, pointer: ir.Value, index: ir.Value, value: ir.Value) -> ir.Value:
+    builder.store(value, builder.gep(pointer, [index]), align=4)
+    return _NONE
+
+
 _define(operator.add, [kind(kind, _int) for kind in (_rows, FLOATS, INTS)], lambda builder, at, i: builder.gep(at, [i]))
-_define(operator.getitem, [_lanes(_rows, _int)], lambda builder, at, i: builder.load(builder.gep(at, [i]), align=8))
+_define(operator.getitem, [_lanes(_rows, _int), _tile(_tiles, _int)], _load)
+_define(operator.setitem, [types.none(_rows, _int, _lanes), types.none(_tiles, _int, _tile)], _store)
 
 
-def _store(builder: ir.IRBuilder, rows: ir.Value, index: ir.Value, value: ir.Value) -> ir.Value:
-    builder.store(value, builder.gep(rows, [index]), align=8)
-    return ir.IntType(8).as_pointer()(None)
-
-
-_define(operator.setitem, [types.none(_rows, _int, _lanes)], _store)
-
-
-@_builtin(_rows(FLOATS))
+@_builtin(_rows(FLOATS), _rows(INTS))
 def as_rows(builder: ir.IRBuilder, pointer: ir.Value) -> ir.Value:
     return builder.bitcast(pointer, _VECTOR.as_pointer())
+
+
+@_builtin(_tiles(_rows))
+def as_tiles(builder: ir.IRBuilder, rows: ir.Value) -> ir.Value:
+    return builder.bitcast(rows, _TILE.as_pointer())
+
+
+@_builtin(_tile(_lanes), _tile(_float))
+def for_everyone(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    """The same row for each person."""
+    return _tile_of(builder, _rows_of(builder, value))
+
+
+@_builtin(_tile(_lanes))
+def by_person(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+    """Each person's row filled with their own lane of the vector."""
+    return _tile_of(builder, [_shuffle(builder, vector, [person] * WIDTH) for person in range(WIDTH)])
+
+
+def _places(builder: ir.IRBuilder, rows: ir.Value, entries: ir.Value) -> list[ir.Value]:
+    # Entries count floats and not rows, because a processor's addressing can multiply by 8 but not by 64.
+    floats = builder.bitcast(rows, _DOUBLE.as_pointer())
+    return [as_rows(builder, builder.gep(floats, [_load(builder, entries, _INDEX(i))])) for i in range(WIDTH)]
+
+
+@_builtin(_tile(_rows, INTS))
+def pick(builder: ir.IRBuilder, rows: ir.Value, entries: ir.Value) -> ir.Value:
+    """The rows that eight entries name. An entry is WIDTH times a row's number."""
+    return _tile_of(builder, [builder.load(place, align=8) for place in _places(builder, rows, entries)])
+
+
+@_builtin(types.none(_rows, INTS, _tile))
+def add_to(builder: ir.IRBuilder, rows: ir.Value, entries: ir.Value, tile: ir.Value) -> ir.Value:
+    """Add each person's row to the one that their entry names."""
+    for place, row in zip(_places(builder, rows, entries), _rows_of(builder, tile), strict=True):
+        builder.store(builder.fadd(builder.load(place, align=8), row), place, align=8)
+    return _NONE
+
+
+@_builtin(_lanes(_tile))
+def person_sums(builder: ir.IRBuilder, tile: ir.Value) -> ir.Value:
+    """The sum of each person's row."""
+    rows = _rows_of(builder, tile)
+    for step in (1, 2, 4):
+        own = [i + (WIDTH - step if i & step else 0) for i in range(WIDTH)]
+        orders = [ir.VectorType(_INDEX, WIDTH)(order) for order in (own, [i + step for i in own])]
+        pairs = zip(rows[::2], rows[1::2], strict=True)
+        rows = [builder.fadd(*(builder.shuffle_vector(a, b, order) for order in orders)) for a, b in pairs]
+    return rows[0]
+
+
+@_builtin(_lanes(_rows, _int))
+def column(builder: ir.IRBuilder, rows: ir.Value, index: ir.Value) -> ir.Value:
+    """One lane of each of eight consecutive rows."""
+    first, vector = builder.gep(builder.bitcast(rows, _DOUBLE.as_pointer()), [index]), _VECTOR(ir.Undefined)
+    for person in range(WIDTH):
+        vector = builder.insert_element(vector, _load(builder, first, _INDEX(person * WIDTH)), _INDEX(person))
+    return vector
+
+
+@_builtin(types.boolean(_lanes, _lanes), types.boolean(_lanes, _float))
+def any_below(builder: ir.IRBuilder, vector: ir.Value, bound: ir.Value) -> ir.Value:
+    below = builder.bitcast(builder.fcmp_ordered("<", vector, spread(builder, bound)), ir.IntType(WIDTH))
+    return builder.icmp_unsigned("!=", below, below.type(0))
 
 
 @_builtin(_rows(types.uintp))
@@ -152,3 +249,19 @@ def binary_exponent(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
     """The whole part of log2, for positive numbers that are not subnormal."""
     biased = builder.lshr(builder.bitcast(vector, _BITS), _BITS([52] * WIDTH))
     return builder.fsub(builder.sitofp(biased, _VECTOR), _VECTOR([1023.0] * WIDTH))
+
+
+def polynomial(coefficients: Iterable[float]) -> Callable[[Lanes], Lanes]:
+    """A function for compiled code, from an even number of coefficients with the lowest power first."""
+    terms = [_VECTOR([float(each)] * WIDTH) for each in coefficients]
+    add, multiply = _arithmetic("fadd"), _arithmetic("fmul")
+
+    @_builtin(_lanes(_lanes))
+    def evaluate(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+        # Horner's rule on odd and even powers apart, so that neither waits for the other.
+        square, halves = multiply(builder, x, x), terms[-2:]
+        for power in range(len(terms) - 3, -1, -1):
+            halves[power % 2] = add(builder, multiply(builder, halves[power % 2], square), terms[power])
+        return add(builder, multiply(builder, halves[1], x), halves[0])
+
+    return evaluate

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.likelihood import shapes
 from itemfair.models.specification import Specification
 
 MOST_PEOPLE, LEAST_PER_GROUP = 6_000, 500
@@ -58,10 +57,7 @@ class Replicator:
         rows = [self._summarise(self.people.scores)]
         for draw in range(len(draws["easiness"])):
             parameters = self.spec.parameters({name: values[draw] for name, values in draws.items()})
-            z = shapes.draw(self.people.shapes[self.people.groups], self.rng)
-            if self.people.n_cells:
-                z += parameters.offset[self.people.cells]
-            rows.append(self._summarise(self.spec.items.simulate(parameters, self.people.groups, z, self.rng)))
+            rows.append(self._summarise(self.people.simulate(parameters, self.rng)))
         return Summaries(*map(np.array, zip(*rows, strict=True)))
 
     def _summarise(self, scores: NDArray) -> tuple[NDArray, ...]:

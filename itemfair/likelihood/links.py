@@ -1,6 +1,7 @@
 """The probit and logit links, exp and log on eight values at a time, accurate to about 1e-13 in both tails."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
@@ -12,9 +13,9 @@ from itemfair.backend.lanes import (
     binary_exponent,
     if_positive,
     inner,
+    polynomial,
     power_of_two,
     rounded,
-    spread,
 )
 
 LINKS = ("probit", "logit")
@@ -22,8 +23,6 @@ TINY = 1e-300  # probabilities stop here, so that dividing by one is always safe
 NORMAL_PEAK = 1 / math.sqrt(2 * math.pi)
 
 _LOG_TINY, _LOG_2 = math.log(TINY), math.log(2)
-_EXP_SERIES = np.array([1 / math.factorial(power) for power in range(12, -1, -1)])
-_LOG_SERIES = 2 / np.arange(21.0, 0, -2)
 _ROOT_2 = math.sqrt(2)
 _BEND = 5.0
 
@@ -34,7 +33,13 @@ def _scaled_tail(u: np.ndarray) -> np.ndarray:
     return (x + _BEND) * erfcx(x / math.sqrt(2)) / 2
 
 
-_TAIL_SERIES = Chebyshev.interpolate(_scaled_tail, 17, domain=[-1, 0.8]).convert(kind=Polynomial).coef[::-1].copy()
+def _close_to(function: Callable, degree: int, low: float, high: float) -> Callable[[Lanes], Lanes]:
+    return polynomial(Chebyshev.interpolate(function, degree, domain=[low, high]).convert(kind=Polynomial).coef)
+
+
+_exp_series = _close_to(np.exp, 9, -_LOG_2 / 2, _LOG_2 / 2)
+_tail_series = _close_to(_scaled_tail, 17, -1, 0.8)
+_log_series = polynomial(2 / np.arange(1.0, 21, 2))
 
 
 @inner
@@ -43,10 +48,7 @@ def exp(x: Lanes) -> Lanes:
     x = at_least(x, _LOG_TINY)
     doublings = rounded(x * (1 / _LOG_2))
     rest = x - doublings * _LOG_2
-    series = spread(0.0)
-    for term in range(13):
-        series = series * rest + _EXP_SERIES[term]
-    return series * power_of_two(doublings)
+    return _exp_series(rest) * power_of_two(doublings)
 
 
 @inner
@@ -55,10 +57,7 @@ def log(x: Lanes) -> Lanes:
     doublings = binary_exponent(x * _ROOT_2)
     rest = x * power_of_two(0.0 - doublings)
     ratio = (rest - 1.0) / (rest + 1.0)
-    series = spread(0.0)
-    for term in range(11):
-        series = series * (ratio * ratio) + _LOG_SERIES[term]
-    return series * ratio + doublings * _LOG_2
+    return _log_series(ratio * ratio) * ratio + doublings * _LOG_2
 
 
 @inner
@@ -68,11 +67,8 @@ def link_curve(link: int, predictor: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     if link == 0:
         bell = exp(-0.5 * size * size)
         inverse = 1.0 / (size + _BEND)
-        u = 1.0 - 2 * _BEND * inverse
-        series = spread(0.0)
-        for term in range(18):
-            series = series * u + _TAIL_SERIES[term]
-        tail, density = bell * series * inverse, bell * NORMAL_PEAK
+        tail = bell * inverse * _tail_series(1.0 - 2 * _BEND * inverse)
+        density = bell * NORMAL_PEAK
     else:
         odds = exp(0.0 - size)
         tail = odds / (1.0 + odds)

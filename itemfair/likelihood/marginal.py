@@ -2,17 +2,24 @@
 
 from collections.abc import Iterator
 from copy import copy
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
-from itemfair.likelihood import kernel
-from itemfair.likelihood.families import SINGLE_PEAKED
-from itemfair.likelihood.items import Items, Parameters, call, floats
-from itemfair.likelihood.packing import Packed, pack
-from itemfair.likelihood.quadrature import MOST_NODES, Grid
-from itemfair.likelihood.shapes import skew_normal
+from itemfair.backend.symbols import call
+from itemfair.likelihood import kernel, shapes
+from itemfair.likelihood.items import Items, Parameters, floats, or_zero
+from itemfair.likelihood.packing import FLOORS, Packed, pack
+from itemfair.likelihood.person_gradients import person_gradients
+from itemfair.likelihood.quadrature import MOST_NODES, MOST_TESTLET_NODES, Grid
+from itemfair.likelihood.summation import BY_PATTERN
+
+_PER_PERSON = ("scores", "groups", "cells", "weights")
+_ARGUMENTS = (*_PER_PERSON, "items", "n_groups", "n_cells", "skews", "testlets", "random_chance")
 
 
 class Likelihood:
@@ -33,6 +40,13 @@ class Likelihood:
         Needed only when the last group or cell has nobody in it.
     skews : (group,), optional
         The skewness of ability. By default it is normal.
+    weights : (person,), optional
+        They multiply each person's part in totals and their gradients, as given. Results per person are unweighted.
+    testlets : (item,), optional
+        Items with the same number share a standard normal factor, which is integrated out; -1 is for none.
+    random_chance : float, optional
+        Lets ``Parameters.random_share`` of each group answer at random: a binary item rightly with this chance, and
+        any other item with all its categories equally likely.
     """
 
     def __init__(
@@ -45,6 +59,9 @@ class Likelihood:
         n_groups: int | None = None,
         n_cells: int | None = None,
         skews: NDArray | None = None,
+        weights: NDArray | None = None,
+        testlets: NDArray[np.integer] | None = None,
+        random_chance: float | None = None,
     ) -> None:
         self.scores, self.items = scores, items
         self.groups = np.zeros(len(scores), np.int32) if groups is None else groups
@@ -52,22 +69,51 @@ class Likelihood:
         self.n_groups = int(self.groups.max()) + 1 if n_groups is None else n_groups
         self.n_cells = (0 if cells is None else int(cells.max()) + 1) if n_cells is None else n_cells
         self._set_skews(np.zeros(self.n_groups) if skews is None else skews)
+        self.weights = None if weights is None else floats(weights, (len(scores),))
+        self.testlets = None if testlets is None or np.max(testlets) < 0 else np.maximum(testlets, -1)
+        self.random_chance = random_chance
+        if self.testlets is not None and self.testlets.shape != (len(items.families),):
+            raise ValueError(f"There are {len(items.families)} items, but testlets for {self.testlets.size}.")
+        if random_chance is not None and not 0 < random_chance < 1:
+            raise ValueError(f"The chance of a right answer at random must lie between 0 and 1, not {random_chance}.")
 
     @cached_property
     def packed(self) -> Packed:
-        items = self.items
-        arguments = items.n_categories, items.family_codes, items.link_code, self.n_groups, self.n_cells
-        return pack(self.scores, self.groups, self.cells, *arguments)
+        return pack(self)
+
+    @cached_property
+    def at_random(self) -> NDArray[np.float64]:
+        """Each person's log-likelihood if they answered at random."""
+        sizes, chance = np.asarray(self.items.n_categories), self.random_chance
+        assert chance is not None
+        if_answered = np.log(np.where(sizes == 2, 1 - chance, 1 / sizes))
+        if_right = (sizes == 2) * np.log(chance / (1 - chance))
+        return np.einsum("pi,i", self.scores >= 0, if_answered) + np.einsum("pi,i", self.scores == 1, if_right)
+
+    def changed(self, **arguments: Any) -> "Likelihood":
+        """The same likelihood, but for some of the constructor's arguments."""
+        return Likelihood(**{name: getattr(self, name) for name in _ARGUMENTS} | arguments)
 
     def select(self, people: NDArray | slice) -> "Likelihood":
         """The likelihood of some of the people, for the same parameters."""
-        arguments = self.scores[people], self.items, self.groups[people], self.cells[people]
-        return Likelihood(*arguments, n_groups=self.n_groups, n_cells=self.n_cells, skews=self.skews)
+        return self.changed(**{name: own[people] for name in _PER_PERSON if (own := getattr(self, name)) is not None})
 
     def with_items(self, items: Items) -> "Likelihood":
         """The same answers under other families."""
-        arguments = self.scores, items, self.groups, self.cells
-        return Likelihood(*arguments, n_groups=self.n_groups, n_cells=self.n_cells, skews=self.skews)
+        return self.changed(items=items)
+
+    def with_weights(self, weights: NDArray) -> "Likelihood":
+        """The same answers, which are not packed again, under other weights."""
+        other, packed = copy(self), self.packed
+        other.weights = floats(weights, (len(self.scores),))
+        other.packed = replace(packed, counts=np.bincount(packed.pattern, other.weights, len(packed.counts)))
+        return other
+
+    def with_random_chance(self, chance: float) -> "Likelihood":
+        """The same answers, which are not packed again, with random responders who are right with this chance."""
+        other = self.changed(random_chance=chance)
+        other.packed = self.packed.with_random(other.at_random)
+        return other
 
     def with_skews(self, skews: NDArray) -> "Likelihood":
         """The same answers, which are not packed again, under other skews."""
@@ -78,7 +124,15 @@ class Likelihood:
 
     def control(self, grid: Grid, want: int) -> NDArray[np.float64]:
         """The array that directs a call of the kernel."""
-        return np.concatenate([[grid.n_nodes, grid.reach, grid.negligible, want], self.shapes.ravel()])
+        rule = np.empty((2, 0)) if self.testlets is None else grid.testlet_rule
+        header = [grid.n_nodes, grid.reach, grid.negligible, want, True, rule.shape[1]]
+        return np.concatenate([header, self.shapes.ravel(), rule.ravel()])
+
+    def flat_call(self, grid: Grid, want: int) -> tuple[int, NDArray, NDArray, NDArray]:
+        """The address of `kernel.marginal` and its first three arguments, for a call that writes derivatives only."""
+        control = self.control(grid, want)
+        control[BY_PATTERN] = False
+        return self._kernel.address, self.packed.layout, control, self.packed.counts
 
     def batches(self, size: int) -> Iterator[tuple[slice, "Likelihood"]]:
         """Consecutive people, `size` at a time, to bound the memory of per-person results."""
@@ -104,59 +158,117 @@ class Likelihood:
         return self._run(parameters, grid, kernel.TOTAL)[1][self.packed.pattern]
 
     def posterior(self, parameters: Parameters, grid: Grid) -> NDArray[np.float64]:
-        """Each person's posterior probability of each of ``grid.nodes``, with shape (person, node)."""
-        return self._run(parameters, grid, kernel.POSTERIOR)[2][self.packed.pattern]
+        """Each person's posterior probability of each of ``grid.nodes``, with shape (person, node).
+
+        Random answers say nothing of ability, so a person keeps the prior as far as they may be a random responder.
+        """
+        able, random = self._able_posterior(parameters, grid)
+        for group in range(self.n_groups) if random.any() else []:
+            own = self.groups == group
+            z = grid.nodes - (parameters.offset[self.cells[own], None] if self.n_cells else 0)
+            able[own] += random[own, None] * softmax(shapes.log_height(z, self.shapes[group]), axis=-1)
+        return able
+
+    def random_responders(self, parameters: Parameters, grid: Grid) -> NDArray[np.float64]:
+        """Each person's posterior chance of having answered at random."""
+        return self._random_given(parameters, self.per_person(parameters, grid))
 
     def person_gradients(self, parameters: Parameters, grid: Grid) -> NDArray[np.float64]:
-        """Each person's score function for their own group's parameters: (person, item, slope then each step)."""
-        n_items, n_steps, nudge = len(self.items.families), self.items.n_steps, 1e-5
-        nudged = parameters.intercept + nudge * np.multiply.outer([1, -1], np.eye(n_steps))[:, :, None, None, :]
-        slopes = np.broadcast_to(parameters.slope, nudged.shape[:-1])
-        chance = self.items.probabilities(Parameters(slopes, nudged, parameters.floor), grid.nodes)
-        by_step = np.subtract(*np.log(np.maximum(chance, 1e-300))) / (2 * nudge)
-        # (group, item, category, parameter, node), with a last category of zeros that a missing answer selects.
-        table = np.concatenate([by_step.sum(axis=0, keepdims=True) * grid.nodes, by_step]).transpose(1, 2, 3, 0, 4)
-        table = np.pad(table, [(0, 0), (0, 0), (0, 1), (0, 0), (0, 0)])
-        posterior = self.posterior(parameters, grid)
-        out = np.empty((len(self.scores), n_items, n_steps + 1))
-        batch = max(1_000_000 // table[0, ..., 0].size, 1)
-        for group in range(self.n_groups):
-            members = np.flatnonzero(self.groups == group)
-            for people in np.split(members, range(batch, len(members), batch)):
-                expected = (posterior[people] @ table[group].reshape(-1, grid.n_nodes).T).reshape(-1, n_steps + 1)
-                rows = np.arange(len(people) * n_items).reshape(-1, n_items) * (n_steps + 2)
-                out[people] = expected[rows + self.scores[people] % (n_steps + 2)]
-        return out
+        """Each person's unweighted score function for their own group's parameters.
+
+        The shape is (person, item, parameter): the slope, each step and, with testlets, the testlet slope.
+        """
+        return person_gradients(self, parameters, grid, self._able_posterior(parameters, grid)[0])
+
+    def simulate(self, parameters: Parameters, rng: np.random.Generator) -> NDArray[np.int8]:
+        """Fresh scores (person, item) for the same groups and covariates, with no answer missing."""
+        z = shapes.draw(self.shapes[self.groups], rng) + (parameters.offset[self.cells] if self.n_cells else 0)
+        scores = self.items.simulate(parameters, self.groups, z, rng, self.testlets)
+        if self.random_chance is not None:
+            random, sizes = rng.random(len(z)) < self._shares(parameters), self.items.n_categories
+            luck = rng.random((random.sum(), len(sizes)))
+            scores[random] = np.where(sizes == 2, luck < self.random_chance, luck * sizes)
+        return scores
 
     def choose_grid(self, parameters: Parameters, tolerance: float = 1e-3) -> Grid:
         """The smallest grid whose error in the total log-likelihood is below `tolerance`, without luck in the signs."""
-        skip = Grid.negligible if set(self.items.families) <= set(SINGLE_PEAKED) else 0.0
-        grid = Grid(24, float(np.abs(parameters.offset).max(initial=0)), skip)
-        counts, values = self.packed.counts, self._run(parameters, grid, kernel.TOTAL)[1]
-        # Skipped nodes leave each person a tiny error that no finer grid removes and that parameters hardly move.
-        allowed = tolerance + skip * len(self.scores)
-        while grid.n_nodes < MOST_NODES:
-            better = self._run(parameters, grid.finer(), kernel.TOTAL)[1]
-            error = values - better
-            if abs(counts @ error) < allowed and np.sqrt(counts @ error**2) < tolerance:
+        counts = self.packed.counts
+
+        @cache
+        def values(grid: Grid) -> NDArray:
+            return self._run(parameters, grid, kernel.TOTAL)[1]
+
+        def agree(grid: Grid, better: Grid, slack: float = 0.0) -> bool:
+            error = values(grid) - values(better)
+            return abs(counts @ error) < tolerance + slack and np.sqrt(counts @ error**2) < tolerance
+
+        grid = Grid(24, float(np.abs(parameters.offset).max(initial=0)), 0.0)
+        if self.testlets is not None:
+            grid = replace(grid, testlet_nodes=7)
+        # Far tails and skipped nodes leave each person a tiny error of one sign, which parameters hardly move.
+        slack = Grid.negligible * counts.sum()
+        while True:
+            more, deeper = grid.with_more_nodes(), grid.with_more_testlet_nodes()
+            if self.testlets is not None and grid.testlet_nodes < MOST_TESTLET_NODES and not agree(grid, deeper, slack):
+                grid = deeper
+            elif grid.n_nodes < MOST_NODES and not agree(grid, more, slack):
+                grid = more
+            else:
                 break
-            grid, values = grid.finer(), better
-        return grid
+        # A guessing floor can give a posterior a second peak, and then it may be that no node can be skipped.
+        skipping = (replace(grid, negligible=share) for share in (1e-5, 1e-6, 1e-7, 1e-9))
+        return next((each for each in skipping if agree(each, grid, slack)), grid)
+
+    @property
+    def _kernel(self) -> Any:
+        return kernel.marginal(self.testlets is not None)
 
     def _set_skews(self, skews: NDArray) -> None:
         """`shapes` is each group's distribution of ability, which every call of the kernel reads."""
-        self.skews, self.shapes = skews, skew_normal(floats(skews, (self.n_groups,)))
+        self.skews = floats(skews, (self.n_groups,))
+        self.shapes = shapes.skew_normal(self.skews)
 
     def _by_group(self, values: NDArray) -> NDArray[np.float64]:
-        return np.bincount(self.groups, values[self.packed.pattern], self.n_groups)
+        weights = 1 if self.weights is None else self.weights
+        return np.bincount(self.groups, weights * values[self.packed.pattern], self.n_groups).astype(float)
+
+    def _shares(self, parameters: Parameters) -> NDArray[np.float64]:
+        return floats(or_zero(parameters.random_share), (self.n_groups,))[self.groups]
+
+    def _random_given(self, parameters: Parameters, per_person: NDArray) -> NDArray[np.float64]:
+        if self.random_chance is None:
+            return np.zeros(len(self.scores))
+        return np.minimum(self._shares(parameters) * np.exp(np.minimum(self.at_random - per_person, 700)), 1)
+
+    def _able_posterior(self, parameters: Parameters, grid: Grid) -> tuple[NDArray, NDArray]:
+        """Each person's posterior chance of being at each node and not random, and of being random."""
+        _, values, posterior, _ = self._run(parameters, grid, kernel.POSTERIOR)
+        posterior, random = posterior[self.packed.pattern], self._random_given(parameters, values[self.packed.pattern])
+        return posterior * (1 - random[:, None]) if random.any() else posterior, random
+
+    def _inputs(self, parameters: Parameters) -> list[NDArray]:
+        """Each field in the shape that the kernel reads."""
+        table = self.n_groups, len(self.items.families)
+        if self.random_chance is None and np.any(parameters.random_share):
+            raise ValueError("A share of random responders needs a likelihood with `random_chance`.")
+        if self.testlets is None and np.any(parameters.testlet_slope):
+            raise ValueError("Testlet slopes need a likelihood with `testlets`.")
+        return [
+            floats(parameters.slope, table),
+            floats(parameters.intercept, (*table, self.items.n_steps)),
+            floats(or_zero(parameters.floor), table[1:]) if self.packed.layout[FLOORS] else np.empty(0),
+            floats(parameters.offset, (self.n_cells,)),
+            np.empty(0) if self.random_chance is None else floats(or_zero(parameters.random_share), table[:1]),
+            np.empty((0, 0)) if self.testlets is None else floats(or_zero(parameters.testlet_slope), table),
+        ]
 
     def _run(self, parameters: Parameters, grid: Grid, want: int) -> tuple[float, NDArray, NDArray, Parameters]:
-        packed, n_items = self.packed, len(self.items.families)
-        shapes = [(self.n_groups, n_items), (self.n_groups, n_items, self.items.n_steps), (n_items,), (self.n_cells,)]
-        given = [parameters.slope, parameters.intercept, parameters.floor, parameters.offset]
-        inputs = [floats(values, shape) for values, shape in zip(given, shapes, strict=True)]
-        values = np.empty(len(packed.counts))
-        posterior = np.zeros((len(values), grid.n_nodes if want == kernel.POSTERIOR else 0))
-        gradient = [np.zeros(shape) for shape in shapes]
-        arguments: list[NDArray] = [packed.layout, self.control(grid, want), *inputs, packed.counts, values, posterior]
-        return call(kernel.marginal(), *arguments, *gradient), values, posterior, Parameters(*gradient)
+        packed, inputs = self.packed, self._inputs(parameters)
+        flat, n_patterns = np.concatenate(inputs, axis=None), len(packed.counts)
+        out = np.zeros(len(flat) + n_patterns * (1 + grid.n_nodes * (want == kernel.POSTERIOR)))
+        total = call(self._kernel.address, packed.layout, self.control(grid, want), packed.counts, flat, out)
+        gradient = []
+        for each in inputs:
+            gradient.append(out[: each.size].reshape(each.shape))
+            out = out[each.size :]
+        return total, out[:n_patterns], out[n_patterns:].reshape(-1, grid.n_nodes), Parameters(*gradient)

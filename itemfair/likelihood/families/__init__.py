@@ -14,8 +14,6 @@ from itemfair.backend.lanes import Lanes, Pointer, Rows, inner
 from itemfair.likelihood.families import graded, guessing, partial_credit
 
 FAMILIES = ("graded", "gpcm", "guessing")
-# A floor can give a person's posterior a second peak, so the kernel must then visit every node.
-SINGLE_PEAKED = ("graded", "gpcm")
 
 
 @inner
