@@ -12,7 +12,7 @@ from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache
 
 from itemfair.backend import symbols
 from itemfair.backend.symbols import call_published
-from itemfair.likelihood import kernel
+from itemfair.likelihood import Parameters, kernel
 from itemfair.likelihood.packing import FLOORS, N_CELLS, N_GROUPS, N_ITEMS, N_STEPS, N_TESTLETS, RANDOM
 
 
@@ -56,13 +56,13 @@ def _evaluate(
 
 
 class Marginal(Op):
-    """From layout, control, a weight per pattern and each field of `Parameters`, gives the weighted total log-likelihood,
-    each pattern's log-likelihood, and the total's gradient by each parameter."""
+    """From layout, control, a weight per pattern and the fields of `Parameters`, gives the weighted total
+    log-likelihood, each pattern's log-likelihood, and the total's gradient by each field."""
 
     __props__ = ()
 
     def make_node(self, *inputs: Any) -> Apply:
-        tensors = [pt.as_tensor(each) for each in inputs]
+        tensors = [pt.as_tensor(each) for each in (*inputs[:3], *vars(Parameters(*inputs[3:])).values())]
         return Apply(self, tensors, [pt.dscalar(), pt.dvector(), *(each.type() for each in tensors[3:])])
 
     def infer_shape(self, *arguments: Any) -> list[Any]:

@@ -73,7 +73,7 @@ def _in_numba(op: AnswersRV, node: Apply) -> tuple[Any, None]:
     def draw(rng: np.random.Generator, *arguments: Any) -> np.ndarray:
         with objmode(scores="int8[:, ::1]"):
             scores = _simulate(rng, arguments)
-        return scores
+        return scores  # noqa: RET504 (numba cannot return from inside the block)
 
     return draw, None
 

@@ -1,6 +1,7 @@
 """A test's items as the kernel sees them: their families, their parameters and their curves."""
 
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,8 @@ class Items:
         steepest = np.nanmax(np.abs(loading)) * (1.7 if self.link == "probit" else 1) * self.n_steps**0.5
         rule = Grid(testlet_nodes=min(19 + int(6 * steepest), MOST_TESTLET_NODES)).testlet_rule
         moved = (replace(parameters, intercept=parameters.intercept + u * loading[..., None]) for u in rule[0])
-        return sum(weight * self.given_testlets(each, abilities) for each, weight in zip(moved, rule[1], strict=True))
+        parts = (weight * self.given_testlets(each, abilities) for each, weight in zip(moved, rule[1], strict=True))
+        return reduce(np.add, parts)
 
     def given_testlets(self, parameters: Parameters, abilities: ArrayLike, factors: NDArray | None = None) -> Any:
         """As `probabilities`, but with the testlets' factors fixed: at `factors` (item, ability), or else at 0."""

@@ -31,8 +31,8 @@ class Table(NamedTuple):
 class Curves(NamedTuple):
     """The items, with one group's parameters."""
 
-    link: int
-    n_steps: int
+    link: np.intp
+    n_steps: np.intp
     has_floors: bool
     family: Pointer
     size: Pointer
@@ -67,7 +67,7 @@ def tabulate(table: Table, curves: Curves, z: Lanes, u: float | None, chance: Ro
         families.tabulate(
             np.intp(curves.family[item]), curves.link, size, trend, steps, floor, chance + row, memo + row
         )
-        row += size
+        row += curves.size[item]
 
 
 @inner
@@ -122,4 +122,4 @@ def pull_back(
             own[BY_TESTLET_SLOPE] += by_trend * u
         if curves.has_floors:
             own[BY_FLOOR] += notes[size - 1]
-        row += size
+        row += curves.size[item]
