@@ -160,13 +160,14 @@ class _Surface:
         totals, by = likelihood.group_totals_and_gradient(parameters, grid)
         beyond = by.intercept[..., ::-1].cumsum(axis=-1)[..., ::-1]
         share = expit(point["floor_z"])
+        by_floor = by.floor if by.floor.size else 0 * share
         gradient = {
             "slope": by.slope,
             "top": beyond[..., 0],
             "drop": -beyond[..., 1:],
             "regression": by.offset @ spec.constants["cell_design"] if spec.covariate_design else np.empty(0),
-            "floor": 2 * by.floor @ share,
-            "floor_z": by.floor * _floors(point) * (1 - share),
+            "floor": 2 * by_floor @ share,
+            "floor_z": by_floor * _floors(point) * (1 - share),
             "skew": np.zeros(len(totals)),
         }
         if "skew" in features:

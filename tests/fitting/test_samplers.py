@@ -11,8 +11,8 @@ import pytest
 from scipy import stats
 
 import itemfair as fair
-from itemfair.api import running
-from itemfair.backend import callbacks
+from itemfair.backend import cache
+from itemfair.fitting import run_loop
 from itemfair.fitting.gibbs import positive_normal
 from itemfair.fitting.mode import approximate
 from itemfair.fitting.nuts import NUTS
@@ -78,10 +78,10 @@ def test_an_unseeded_fit_records_a_seed_that_repeats_it():
 
 
 def test_new_data_priors_and_link_need_no_compiling(verbal_fit):
-    compiled = set(callbacks._compiled)
+    compiled = set(cache._loaded)
     data = fair.simulate_dif(900, 11, n_groups=3, missing=0.1, link="logit", seed=2)
     assert fair.DIFModel(data, **BY_GROUP, link="logit", priors=fair.Priors(dif=0.5)).fit(seed=1).convergence().ok
-    assert set(callbacks._compiled) == compiled
+    assert set(cache._loaded) == compiled
 
 
 def test_a_warm_fit_loads_no_pymc(verbal_fit):
@@ -95,14 +95,14 @@ def test_a_warm_fit_loads_no_pymc(verbal_fit):
 
 @pytest.mark.parametrize("method", ["nuts", "gibbs"])
 def test_an_interrupted_run_raises_and_leaves_no_chain_running(verbal_fit, monkeypatch, method):
-    real, threads = running._sampler, threading.active_count()
+    real, threads = run_loop._sampler, threading.active_count()
 
     def interrupted_soon(*arguments):
         sampler = real(*arguments)
         threading.Timer(0.3, _thread.interrupt_main).start()
         return sampler
 
-    monkeypatch.setattr(running, "_sampler", interrupted_soon)
+    monkeypatch.setattr(run_loop, "_sampler", interrupted_soon)
     with pytest.raises(KeyboardInterrupt):
         small().fit(method=method, draws=50_000, seed=1)
     assert threading.active_count() == threads
@@ -120,7 +120,7 @@ def test_the_default_run_draws_more_until_it_passes(monkeypatch):
 def test_a_coarse_grid_is_caught_and_mended(monkeypatch):
     def coarse(spec, cores):
         good = approximate(spec, cores)
-        return replace(good, density=type(good.density)(spec, replace(good.density.start, grid=Grid(16))))
+        return replace(good, density=type(good.density)(spec, Grid(16)))
 
     monkeypatch.setattr("itemfair.fitting.mode.approximate", coarse)
     with pytest.warns(fair.ConvergenceWarning, match="finer grid"):
@@ -128,3 +128,29 @@ def test_a_coarse_grid_is_caught_and_mended(monkeypatch):
     fit = small().fit(seed=1)
     assert fit.convergence().ok
     assert fit.posterior.grid.n_nodes > 16
+
+
+def test_target_accept_sets_the_step_size():
+    eager, careful = (small().fit(seed=1, target_accept=each).idata["sample_stats"] for each in (0.6, 0.99))
+    assert careful["step_size"].mean() < 0.7 * eager["step_size"].mean()
+    assert careful["acceptance_rate"].mean() > 0.97 > eager["acceptance_rate"].mean()
+
+
+def test_divergences_bring_a_safer_run(monkeypatch):
+    real = NUTS.sample
+
+    def diverging_unless_careful(self, draws, advance):
+        run = real(self, draws, advance)
+        run["diverging"][0, 0] |= self.target_accept < 0.9
+        return run
+
+    monkeypatch.setattr(NUTS, "sample", diverging_unless_careful)
+    with pytest.warns(fair.ConvergenceWarning, match="diverged"):
+        small().fit(seed=1, draws=1000)
+    fit = small().fit(seed=1)
+    assert fit.convergence().ok and fit.posterior.run["target_accept"] == 0.95
+
+
+def test_declaring_a_model_evaluates_no_likelihood(monkeypatch):
+    monkeypatch.setattr("itemfair.api.model.screened", lambda spec: pytest.fail("the search ran"))
+    assert small().declared.settings.guessing == "auto"

@@ -1,14 +1,12 @@
 """The declared model: against mirt, against plain PyMC, and against the compiled density that the samplers use."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import arviz as az
 import numpy as np
 import pymc as pm
 import pytest
-from itemfair.models.starting import starting_values
 from scipy import stats
 
 import itemfair as fair
@@ -38,7 +36,7 @@ def test_logit_likelihood_matches_mirt(verbal, name):
 def test_compiled_density_is_the_stated_priors_times_the_likelihood(verbal):
     priors = fair.Priors(discrimination=1.5, easiness=2, dif=0.4, impact=0.7, ability_sd=0.3)
     spec = fair.DIFModel(verbal, **BY_GENDER, priors=priors).spec
-    density = Density(spec, starting_values(spec))
+    density = Density(spec, Grid())
 
     def by_hand(point):
         value = density.values(point)
@@ -50,7 +48,7 @@ def test_compiled_density_is_the_stated_priors_times_the_likelihood(verbal):
         prior += 2 * np.log(np.hypot(1, value["discrimination"])).sum()
         return prior + spec.likelihood.total(spec.parameters(value), density.grid)
 
-    one, other = density.join(density.start.point) + np.random.default_rng(0).normal(0, 0.2, (2, density.size))
+    one, other = density.join(density.start) + np.random.default_rng(0).normal(0, 0.2, (2, density.size))
     assert density(one)[0] - density(other)[0] == pytest.approx(by_hand(one) - by_hand(other), abs=1e-4)
 
 
@@ -69,8 +67,8 @@ def test_compiled_density_is_the_stated_priors_times_the_likelihood(verbal):
 )
 def test_compiled_gradient_matches_finite_differences(verbal, declare):
     spec = declare(verbal, fair.datasets.verbal_aggression(ordinal=True)).spec
-    density = Density(spec, replace(starting_values(spec), grid=Grid(96, negligible=0)))
-    point = density.join(density.start.point) + np.random.default_rng(0).normal(0, 0.05, density.size)
+    density = Density(spec, Grid(96, negligible=0))
+    point = density.join(density.start) + np.random.default_rng(0).normal(0, 0.05, density.size)
     differences = [(density(point + step)[0] - density(point - step)[0]) / 2e-6 for step in 1e-6 * np.eye(density.size)]
     np.testing.assert_allclose(density(point)[1], differences, rtol=1e-5, atol=1e-4)
 
