@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from itemfair.diagnostics.convergence import Convergence
-from itemfair.models.description import describe
 from itemfair.report.cards import count_table
 from itemfair.report.page import Block, Bullets, Column, Facts, Folded, Section, Table
 from itemfair.report.privacy import FEWEST, command_blocks, data_summary
@@ -118,13 +117,15 @@ def data_section(view: View) -> Section:
 
 def in_words(view: View) -> tuple[str, str]:
     """The model and its priors."""
-    model, _, priors = describe(view.spec).rpartition("\nPriors: ")
+    model, priors = view.spec.describe(), view.spec.describe_priors()
     return model, priors
 
 
 def settings_section(view: View, command: str | Sequence[str] | None) -> Section:
     run, (model, priors) = view.posterior.run, in_words(view)
-    method = {"nuts": "NUTS", "laplace": "Laplace approximation", "gibbs": "Gibbs sampler"}[run["method"]]
+    method = {"nuts": "NUTS", "laplace": "Laplace approximation", "gibbs": "Gibbs sampler", "pymc": "Your own sampler"}[
+        run["method"]
+    ]
     facts = {
         "Model": sentence(model),
         "Priors": priors,

@@ -18,6 +18,7 @@ def _unused_scores(f: Finding, w: Words) -> str:
 SENTENCES = {
     "not_converged": lambda f, w: " ".join(["NOT CONVERGED: do not rely on these results.", *f["problems"]]),
     "guessing_added": _guessing_added,
+    "custom_model": "The analyst changed the standard model by hand, adding or altering {additions}.",
     "skew_added": "The distribution of {w.noun} is clearly skewed, so the model allows for that.",
     "negative_slope": "Negative slope, so possibly miskeyed: {items}.",
     "unused_scores": _unused_scores,
