@@ -16,23 +16,25 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Shifts(Term):
+    unseen: bool  # some group never saw some item
+
     @classmethod
     def of(cls, spec: Specification) -> Self | None:
-        return cls() if spec.settings.dif and spec.grouped.focal else None
+        return cls(not spec.grouped.testable.all()) if spec.settings.dif and spec.grouped.focal else None
 
     @property
     def variables(self) -> Dims:
         return {"dif_centred": ("focal", "item")}
 
     def constants(self, spec: Specification) -> Arrays:
-        return {"testable": spec.grouped.testable.astype(float)}
+        return {"testable": spec.grouped.testable.astype(float)} if self.unseen else {}
 
     def declare(self, pm: Any, data: Values) -> None:
         # A shift shared by all items cannot be told from impact, so the sampled shifts sum to zero.
         pm.ZeroSumNormal("dif_centred", data["dif_prior"], dims=("focal", "item"))
 
     def contribute(self, values: Values, predictor: Predictor) -> None:
-        shifts = centre(values["dif_centred"], values["testable"])
+        shifts = centre(values["dif_centred"], values.get("testable"))
         predictor.intercept = predictor.intercept - predictor.by_group(shifts)
 
     def start(self, spec: Specification) -> Arrays:
@@ -44,5 +46,7 @@ class Shifts(Term):
 
 def centre(shifts: Any, testable: Any) -> Any:
     """Shifts that sum to zero over the items that each focal group saw, and are zero elsewhere."""
+    if testable is None:
+        return shifts
     mean = (shifts * testable).sum(axis=-1, keepdims=True) / testable.sum(axis=-1, keepdims=True)
     return (shifts - mean) * testable

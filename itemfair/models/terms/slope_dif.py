@@ -32,7 +32,7 @@ class SlopeDIF(Term):
         pm.ZeroSumNormal("slope_dif_centred", data["slope_dif_prior"], dims=("focal", "item"))
 
     def contribute(self, values: Values, predictor: Predictor) -> None:
-        ratios = centre(values["slope_dif_centred"], values["testable"])
+        ratios = centre(values["slope_dif_centred"], values.get("testable"))
         predictor.slope = predictor.slope * predictor.xp.exp(predictor.by_group(ratios))
 
     def start(self, spec: Specification) -> Arrays:
