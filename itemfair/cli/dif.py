@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from itemfair.cli.inputs import InputOptions, split_commas
 from itemfair.cli.options import ModelOptions, SamplingOptions
 from itemfair.cli.outputs import DONE, NOT_CONVERGED, command_line
+from itemfair.cli.reader_words import WordOptions
 from itemfair.writing import check_folder
 
 _Several = Parameter(consume_multiple=True, negative=())
@@ -30,6 +31,7 @@ def dif(
     equal_variance: Annotated[bool, _Model] = False,
     slopes: Annotated[Literal["free", "equal"], _Model] = "free",
     model: ModelOptions = ModelOptions(),
+    words: WordOptions = WordOptions(),
     sampling: SamplingOptions = SamplingOptions(),
 ) -> int:
     """Find the items that are unfair to a group, and how much the groups really differ.
@@ -43,7 +45,7 @@ def dif(
     reference
         The group that the others are compared with. For crossed groups, a label for each column.
     out
-        The folder for report.html, dif.csv, impact.csv, items.csv, forest.png and fit.nc.
+        The folder for report.html, dif.csv, impact.csv, items.csv, counts.csv, forest.png and fit.nc.
     anchor
         What counts as fair: robust (most items; the default), mean (the average item), or the names of items.
     ci_prob
@@ -61,12 +63,13 @@ def dif(
     """
     from itemfair.api.dif_model import DIFModel
     from itemfair.api.result_folder import FILES, Reading, write_dif_results
+    from itemfair.data.small_groups import without_small_groups
     from itemfair.results.whole_test import check_cut
 
-    wanted = Reading(ci_prob=ci_prob, fdr=fdr, cut=cut)
+    wanted = Reading(ci_prob=ci_prob, fdr=fdr, cut=cut, **words.arguments())
     check_folder(out, FILES, reading.files(file))
     declared = DIFModel(
-        reading.read(file),
+        without_small_groups(reading.read(file), group, reference),
         group=group,
         reference=reference,
         dif="nonuniform" if nonuniform else "uniform",
@@ -75,10 +78,10 @@ def dif(
         **model.arguments(),
     )
     check_cut(cut, declared.declared)
-    print(declared.declared.grouped.summary(), end="\n\n", flush=True)
+    print(wanted.describe(declared.declared.grouped), end="\n\n", flush=True)
     chosen = "robust" if not anchor else anchor[0] if anchor in (["robust"], ["mean"]) else split_commas(anchor)
     fit = declared.fit(anchor=chosen, **sampling.arguments())
-    print(fit.summary(ci_prob=ci_prob, fdr=fdr, data=False), flush=True)
-    write_dif_results(fit, out, wanted, command=command_line())
+    print(fit.summary(**vars(wanted), data=False), flush=True)
+    write_dif_results(fit, out, wanted, command=command_line(), cores=sampling.cores)
     print(f"\nWrote {out / 'report.html'}, with the tables, the forest plot and the fit beside it.")
     return DONE if fit.convergence().ok else NOT_CONVERGED

@@ -20,7 +20,7 @@ _NOT_CONVERGED = "Not converged: the computation failed its checks, so do not re
 
 
 def summary(view: View, *, data: bool) -> str:
-    state = [f"Model: {model.in_words(view)[0]}", *[repr(view.convergence)] * view.convergence.ok]
+    state = [f"Model: {view.spec.describe()}", *[repr(view.convergence)] * view.convergence.ok]
     return "\n\n".join(
         [*[data_summary(view.grouped, view.words)] * data, "\n".join(state), as_text(gather(view), view.words)]
     )

@@ -14,6 +14,7 @@ from itemfair.report.wording import decimals, estimate, sentence
 from itemfair.results import parameters
 
 _MOST_COUNTS = 400
+_METHODS = {"nuts": "NUTS", "laplace": "Laplace approximation", "gibbs": "Gibbs sampler", "pymc": "Your own sampler"}
 _CHECKS = {
     "r_hat": ("R-hat", "Independent runs give the same answer", "at most"),
     "ess_bulk": ("Bulk ESS", "Enough draws for the estimates", "at least"),
@@ -115,22 +116,13 @@ def data_section(view: View) -> Section:
     return Section("The data", blocks, "Data")
 
 
-def in_words(view: View) -> tuple[str, str]:
-    """The model and its priors."""
-    model, priors = view.spec.describe(), view.spec.describe_priors()
-    return model, priors
-
-
 def settings_section(view: View, command: str | Sequence[str] | None) -> Section:
-    run, (model, priors) = view.posterior.run, in_words(view)
-    method = {"nuts": "NUTS", "laplace": "Laplace approximation", "gibbs": "Gibbs sampler", "pymc": "Your own sampler"}[
-        run["method"]
-    ]
+    run = view.posterior.run
     facts = {
-        "Model": sentence(model),
-        "Priors": priors,
+        "Model": sentence(view.spec.describe()),
+        "Priors": view.spec.describe_priors(),
         "Intervals": f"{100 * view.ci_prob:g}%, equal-tailed",
-        "Method": f"{method}, {run['chains']} × {run['draws']:,} draws",  # noqa: RUF001
+        "Method": f"{_METHODS[run['method']]}, {run['chains']} × {run['draws']:,} draws",  # noqa: RUF001
         "Seed": run["seed"],
         "Versions": ", ".join(f"{name} {version}" for name, version in run["versions"].items())
         + f", Python {platform.python_version()}",

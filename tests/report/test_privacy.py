@@ -1,4 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -6,6 +8,7 @@ import pytest
 
 import itemfair as fair
 from itemfair.api.result_folder import Reading, write_dif_results
+from itemfair.cli import main
 from itemfair.data.small_groups import without_small_groups
 from tests.report.handmade import handmade
 
@@ -90,3 +93,34 @@ def test_a_tiny_reference_group_leaves_nothing_to_show(report):
     assert [each.kind for each in fit.findings()] == ["too_few_people"]
     with pytest.raises(fair.InputError, match="nothing to plot"):
         fit.plot_items()
+
+
+def test_a_command_and_a_batch_write_the_same_whatever_a_lone_person_answered(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    frame = (
+        fair.simulate_dif(400, 6, dif={0: 0.8}, seed=1)
+        .to_frame()
+        .filter(regex="^(group|item)")
+        .astype({"group": "str"})
+    )
+    words = ["--trait", "anxiety", "--labels", "focal=65 and over", "X=other", "--seed", "1"]
+
+    def run(answers):
+        frame.loc[frame.index[-1]] = ["X", *answers]
+        frame.to_csv("scores.csv", index=False)
+        assert (
+            main(["dif", "scores.csv", "--items", "item*", "--group", "group", "--reference", "reference", *words]) == 0
+        )
+        shared = {path.name: path.read_bytes() for path in Path("results").iterdir() if path.name != "fit.nc"}
+        return capsys.readouterr().out, shared
+
+    printed, files = run([1] * 6)
+    assert run([0, pd.NA, 0, 0, 1, 0]) == (printed, files)
+    assert printed.startswith("399 people")
+    assert "In anxiety, group 65 and over" in printed
+
+    plan = 'file = "scores.csv"\nitems = "item*"\ngroup = "group"\nreference = "reference"\nseed = 1\ntrait = "anxiety"'
+    Path("plan.toml").write_text(f'[[analysis]]\nname = "a"\n{plan}\nlabels = {{ focal = "65 and over" }}')
+    batch = fair.batch("plan.toml", out="out", executor=ThreadPoolExecutor(1))
+    assert (batch.analyses["people"][0], set(batch.review["focal"])) == (399, {"focal"})
+    assert Path("out/a/forest.png").read_bytes() == files["forest.png"]

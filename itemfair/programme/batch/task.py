@@ -12,6 +12,7 @@ import itemfair
 from itemfair.api.dif_model import DIFModel
 from itemfair.api.result_folder import Reading, write_dif_results
 from itemfair.data.io.reading import read_responses
+from itemfair.data.small_groups import without_small_groups
 from itemfair.errors import InputError
 from itemfair.fitting.run_loop import RunOptions
 from itemfair.models.priors import Priors
@@ -57,14 +58,16 @@ class Analysis:
             self._check_unchanged(basis)
             data = read_responses(self.settings["file"], **self._for(read_responses))
             self._check_unchanged(basis)
+            data = without_small_groups(data, self.settings["group"], self.settings.get("reference"))
             model, reading = DIFModel(data, **self._for(DIFModel)), Reading(**self._for(Reading))
             check_cut(reading.cut, model.spec)
+            reading.describe(model.declared.grouped)
             options = self._for(RunOptions)
             options.setdefault("cores", cores)
             fit = model.fit(**options, progress=False)
             # A task may run twice at once, if its worker was only thought dead, so each run has a folder of its own.
             draft = Path(mkdtemp(dir=drafts), "results")
-            write_dif_results(fit, draft, reading, command=command)
+            write_dif_results(fit, draft, reading, command=command, cores=1)
             folders.seal(draft, basis, fit_findings(fit, reading))
         return draft.parent.name
 
