@@ -20,6 +20,8 @@ from itemfair.data.responses import Responses
 _MODELS = {"uniform": (0, 1), "nonuniform": (1, 2), "both": (0, 2)}
 # Under "either", the group term's share of the error rate. One test of both terms misses many plain shifts.
 _UNIFORM_SHARE = 0.8
+# Log odds are not straight in the total score. Where the groups differ in ability, the interaction takes up the bend.
+_CURVE_DEGREE = 3
 _UNBOUNDED_SE = 50
 
 
@@ -49,8 +51,9 @@ def logistic_dif(
     data, group, reference, purify, anchor, adjust, alpha, min_delta, booklet
         As in `mantel_haenszel`.
     kind : {"uniform", "nonuniform", "both", "either"}
-        Test the group term, the interaction, or the two together. "either" tests each, with 80% and 20% of `alpha`,
-        and gives the row of the one that tells, named in `kind`.
+        Test the group term, the interaction, or the two together. The textbook's straight line in the score makes fair
+        items look non-uniform when the groups differ in ability. "either" fits a cubic instead, tests each term, with
+        80% and 20% of `alpha`, and gives the row of the one that tells, named in `kind`.
     criterion : {"lrt", "wald"}
         The likelihood ratio test or Wald's.
 
@@ -73,15 +76,28 @@ def logistic_dif(
     check_choice("kind", kind, (*_MODELS, "either"))
     check_choice("criterion", criterion, ("lrt", "wald"))
     test = partial(_logistic, kind=kind, criterion=criterion, alpha=alpha, min_delta=min_delta)
-    return compare_groups(data, group, reference, Method(test, alpha, adjust, purify, anchor, booklet))
+    # A total from fewer answers is less reliable, which flattens every item's curve against it.
+    if_uneven = partial(test, slope_margin=2.0)
+    return compare_groups(data, group, reference, Method(test, alpha, adjust, purify, anchor, booklet, if_uneven))
 
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _logistic(
-    counts: NDArray, sample: Sample | None, *, kind: str, criterion: str, alpha: float, min_delta: float
+    counts: NDArray,
+    sample: Sample | None,
+    *,
+    kind: str,
+    criterion: str,
+    alpha: float,
+    min_delta: float,
+    slope_margin: float = 1.0,
 ) -> Columns:
-    test = partial(_nested, counts, sample, cache(partial(regress, counts)), criterion=criterion, min_delta=min_delta)
-    columns = _either(test("uniform"), test("nonuniform"), alpha) if kind == "either" else test(kind)
+    fitted = cache(partial(regress, counts, degree=_CURVE_DEGREE if kind == "either" else 1))
+    test = partial(_nested, counts, sample, fitted, criterion)
+    if kind == "either":
+        columns = _either(test("uniform", min_delta), test("nonuniform", slope_margin * min_delta), alpha)
+    else:
+        columns = test(kind, min_delta)
     return columns | {"suspect": columns["p"] < alpha}
 
 
@@ -99,9 +115,8 @@ def _nested(
     counts: NDArray,
     sample: Sample | None,
     fitted: Callable[[int], Regression],
-    kind: str,
-    *,
     criterion: str,
+    kind: str,
     min_delta: float,
 ) -> Columns:
     fewer, more = _MODELS[kind]

@@ -44,6 +44,9 @@ class Matching:
         scores = turn(scores, n_categories, turned)
         answered = scores != MISSING
         self.form, self.pooled = _forms(answered, is_focal, booklets)
+        # Only when all are pooled do people meet whose totals rest on very different numbers of answers.
+        shares = [answered[side].mean() for side in (is_focal, ~is_focal)] if len(self.pooled) == len(scores) else [1]
+        self.uneven = min(shares) < 0.9 * max(shares)
         self.n_forms = int(self.form.max()) + 1
         self.columns = np.ascontiguousarray(scores.T)
         self.is_focal, self.top = is_focal, n_categories - 1

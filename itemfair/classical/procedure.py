@@ -32,7 +32,8 @@ class Method:
 
     `test` maps counts (item, form, group, matching score, category), and their sample under a design, to columns,
     among them `p` (NaN for no test), `large`, `direction` (positive favours the focal group, 0 means that it changes
-    with ability), `suspect` (left out of the matching score by purification) and `note`.
+    with ability), `suspect` (left out of the matching score by purification) and `note`. `if_uneven` takes its place
+    when one group's matching scores rest on many fewer answers.
     """
 
     test: Callable[[NDArray, Sample | None], Columns]
@@ -41,6 +42,7 @@ class Method:
     purify: bool
     anchor: str | Sequence[str] | None
     booklet: str | None
+    if_uneven: Callable[[NDArray, Sample | None], Columns] | None = None
 
 
 def compare_groups(data: Responses, group: str | Sequence[str], reference: Any, method: Method) -> pd.DataFrame:
@@ -74,11 +76,13 @@ def _one_focal(
         grouped.data.design and grouped.data.design.of_groups(0, g),
     )
 
+    test = method.if_uneven if matching.uneven and method.if_uneven else method.test
+
     def run(matched: NDArray) -> Columns:
         order, batches = [], []
         for batch, counts, sample in matching.tables(matched):
             shift = Strata(counts).shift() * np.where(turned[batch], -1, 1)
-            batches.append(method.test(counts, sample) | {"shift": shift})
+            batches.append(test(counts, sample) | {"shift": shift})
             order += batch
         rows = np.argsort(order)
         return {name: np.concatenate([each[name] for each in batches])[rows] for name in batches[0]}

@@ -15,43 +15,45 @@ _RIDGE = 1e-10
 
 @dataclass(frozen=True)
 class Regression:
-    """Each form has its own intercepts and slope on the matching score. All share the terms group and score:group."""
+    """Each form has its own intercepts and polynomial in the matching score. All share group and score:group."""
 
     deviance: NDArray
-    own: NDArray  # (item, form, intercepts and slope)
+    own: NDArray  # (item, form, intercepts and powers of the score)
     shared: NDArray  # (item, group terms)
     own_se: NDArray
     covariance: NDArray  # of the group terms
 
     def influence(self, counts: NDArray) -> NDArray:
         """What a person in each cell of `counts` adds to each group term."""
-        n_items, n_forms, _, n_scores, own = counts.shape
-        table = counts.reshape(n_items, n_forms, 2 * n_scores, own)
-        predictors = _predictors(n_scores, self.shared.shape[1])
+        n_items, n_forms, _, n_scores, n_categories = counts.shape
+        table = counts.reshape(n_items, n_forms, 2 * n_scores, n_categories)
+        own, steps = self.own.shape[-1], n_categories - 1
+        predictors = _predictors(n_scores, self.shared.shape[1], own - steps)
         estimate = np.concatenate([self.own, self.shared[:, None].repeat(n_forms, axis=1)], axis=-1)
         chances = _deviance(table, predictors, estimate)[1]
         information = _derivatives(table, predictors, chances)[1]
         lean = np.linalg.solve(information[..., :own, :own], information[..., :own, own:])
         # The score of each group term, less its regression on the scores of the form's own terms.
-        by_category = np.pad(lean[..., :-1, :], ((0, 0), (0, 0), (1, 0), (0, 0)))[:, :, None]
-        per_point = predictors[:, 1:] - predictors[:, :1] * lean[..., -1:, :]
-        scores = np.arange(own)[:, None] * per_point[..., None, :] - by_category
+        by_category = np.pad(lean[..., :steps, :], ((0, 0), (0, 0), (1, 0), (0, 0)))[:, :, None]
+        per_point = predictors[:, own - steps :] - predictors[:, : own - steps] @ lean[..., steps:, :]
+        scores = np.arange(n_categories)[:, None] * per_point[..., None, :] - by_category
         scores -= chances[..., None, :] @ scores
         return (scores.reshape(n_items, -1, scores.shape[-1]) @ self.covariance).reshape(*counts.shape, -1)
 
 
-def _predictors(n_scores: int, n_shared: int) -> NDArray:
+def _predictors(n_scores: int, n_shared: int, degree: int) -> NDArray:
     focal, score = np.divmod(np.arange(2.0 * n_scores), n_scores)
-    return np.column_stack([score, focal, focal * score])[:, : 1 + n_shared]
+    bends = [(2 * score / n_scores - 1) ** power for power in range(2, degree + 1)]
+    return np.column_stack([score, *bends, focal, focal * score])[:, : degree + n_shared]
 
 
-def regress(counts: NDArray, n_shared: int) -> Regression:
+def regress(counts: NDArray, n_shared: int, degree: int = 1) -> Regression:
     """Newton's method. Forms meet only in the group terms, so each form's own block is eliminated separately."""
     n_items, n_forms, _, n_scores, n_categories = counts.shape
     counts = counts.reshape(n_items, n_forms, 2 * n_scores, n_categories)
     occupied = counts.any(axis=(0, 1, 3))
-    counts, predictors = counts[:, :, occupied], _predictors(n_scores, n_shared)[occupied]
-    own = n_categories
+    counts, predictors = counts[:, :, occupied], _predictors(n_scores, n_shared, degree)[occupied]
+    own = n_categories - 1 + degree
 
     estimate = np.zeros((n_items, n_forms, own + n_shared))
     deviance, chances = _deviance(counts, predictors, estimate)

@@ -147,6 +147,13 @@ class SurveyDesign:
         welch = (variance + variance[0]) ** 2 / (variance**2 / own + variance[0] ** 2 / own[0])
         return np.minimum(np.append(own[0], welch[1:]), self.degrees_of_freedom)
 
+    @property
+    def widening(self) -> NDArray[np.float64]:
+        """The factor (group,) on a standard error that turns its normal 95% interval into the t interval."""
+        from scipy.special import ndtri, stdtrit
+
+        return stdtrit(self.group_degrees_of_freedom, 0.975) / ndtri(0.975)
+
     def __repr__(self) -> str:
         return f"Survey design: {self.description}."
 

@@ -11,10 +11,12 @@ from scipy.linalg import block_diag
 
 from itemfair.aidif import Calibration, estimate_robust_scale
 from itemfair.classical import logistic_dif, mantel_haenszel
-from itemfair.data.groups import Grouped
+from itemfair.classical.matching import turn
+from itemfair.data.direction import directions
+from itemfair.data.groups import Grouped, split_groups
 from itemfair.data.responses import Responses
 from itemfair.errors import ConvergenceWarning, InputError
-from itemfair.fitting.calibrate import calibrate
+from itemfair.fitting.calibrate import calibrate_groups
 from itemfair.multiplicity import p_adjust
 from itemfair.results.anchors import Anchor
 from itemfair.results.posterior import Posterior
@@ -34,8 +36,8 @@ def agreement(
 ) -> pd.DataFrame:
     """A row per item and focal group, with each method's flag, which is <NA> where it could not be run.
 
-    The other methods keep their defaults, at a level of ``1 - ci_prob`` after Benjamini-Hochberg. With non-uniform
-    DIF the Bayesian and logistic flags cover slopes too.
+    The other methods keep their defaults, at a level of ``1 - ci_prob`` after Benjamini-Hochberg. The logistic
+    regression tests both uniform and non-uniform DIF. All honour the survey design.
 
     Returns
     -------
@@ -53,8 +55,8 @@ def agreement(
         table[f"{name}_anchor"] = (own if same else item_flags(posterior, name, ci_prob, fdr))["flagged"]
     methods: dict[str, Callable[..., pd.DataFrame]] = {
         "mantel_haenszel": mantel_haenszel,
-        "logistic": partial(logistic_dif, kind="both" if settings.dif == "nonuniform" else "uniform"),
-        "robust_scaling": partial(_robust_scaling, ordinal=settings.ordinal),
+        "logistic": partial(logistic_dif, kind="either"),
+        "robust_scaling": partial(_robust_scaling, ordinal=settings.ordinal, known={}),
     }
     pairs = [_pair(grouped, g) for g in range(1, len(grouped.labels))]
     notes, agreeing = [own["note"]], np.zeros(len(table), int)
@@ -102,10 +104,15 @@ def _attempt(method: Callable[..., pd.DataFrame], pair: Responses, grouped: Grou
     return found.set_index("item").reindex(index=items, columns=columns)
 
 
-def _robust_scaling(data: Responses, *, group: str, reference: str, alpha: float, ordinal: str) -> pd.DataFrame:
+def _robust_scaling(
+    data: Responses, *, group: str, reference: str, alpha: float, ordinal: str, known: dict
+) -> pd.DataFrame:
     if data.n_categories.sum() > _MOST_PARAMETERS:
         raise InputError(f"it is left out past {_MOST_PARAMETERS:,} item parameters")
-    calibration = _calibration(data, group, reference, ordinal)
+    # The scaling values of a reversed item would have the wrong sign, and look like DIF.
+    turned = pd.Series(directions(data.scores) < 0, data.items)
+    data = replace(data, scores=turn(data.scores, data.n_categories, turned.to_numpy()))
+    calibration = _calibration(data, group, reference, ordinal, known)
     scale = estimate_robust_scale(calibration, alpha=alpha)
     if not scale.converged:
         raise InputError("its estimate did not settle")
@@ -116,12 +123,12 @@ def _robust_scaling(data: Responses, *, group: str, reference: str, alpha: float
     focal = calibration.groups["group.2"]
     table = pd.DataFrame({"p_adj": np.asarray(p_adjust(p.to_numpy(), "BH"))}, pd.Index(data.items, name="item"))
     table["flagged"] = (table["p_adj"] < alpha).astype("boolean").mask(table["p_adj"].isna())
-    table["favours"] = (best["delta"] > 0).map({True: focal, False: reference})
+    table["favours"] = ((best["delta"] > 0) != turned[best.index]).map({True: focal, False: reference})
     table["note"] = np.where(table["p_adj"].isna(), "the item could not be calibrated in both groups", "")
     return table.reset_index()
 
 
-def _calibration(data: Responses, group: str, reference: str, ordinal: str) -> Calibration:
+def _calibration(data: Responses, group: str, reference: str, ordinal: str, known: dict) -> Calibration:
     """The items that both groups can be calibrated on.
 
     A long test is calibrated in parts, as the time grows with the square of its length. Every part has the same
@@ -131,7 +138,7 @@ def _calibration(data: Responses, group: str, reference: str, ordinal: str) -> C
     parts = []
     for items in np.array_split(np.arange(len(data.items)), max(round(answered / _PART_PARAMETERS), 1)):
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            part = calibrate(data.select(items=items), group=group, reference=reference, ordinal=ordinal)
+            part = calibrate_groups(split_groups(data.select(items=items), group, reference), ordinal, known)
         if usable := list(pd.DataFrame({key: errors["a1"] for key, errors in part.se.items()}).dropna().index):
             parts.append(part.select(usable))
     if not parts:
@@ -139,6 +146,7 @@ def _calibration(data: Responses, group: str, reference: str, ordinal: str) -> C
     return Calibration(
         est={key: pd.concat([part.est[key] for part in parts]) for key in parts[0].est},
         var_cov={key: block_diag(*(part.var_cov[key] for part in parts)) for key in parts[0].est},
+        between_cov=data.design and block_diag(*(part.between_cov for part in parts)),
         groups=parts[0].groups,
         gpcm=tuple(item for part in parts for item in part.gpcm),
     )

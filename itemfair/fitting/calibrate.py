@@ -10,9 +10,11 @@ import pandas as pd
 
 from itemfair.aidif.calibration import Calibration
 from itemfair.checks import check_choice
-from itemfair.data.groups import MIN_LINK, split_groups
+from itemfair.data.direction import directions
+from itemfair.data.groups import MIN_LINK, Grouped, split_groups
 from itemfair.data.names import count, label, listing
 from itemfair.data.responses import Responses
+from itemfair.data.survey import SurveyDesign
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.maximum_likelihood import STEEPEST, GroupFit, category_counts, maximise, recode
 from itemfair.fitting.threads import available_cores, single_blas
@@ -25,9 +27,12 @@ def calibrate(
 ) -> Calibration:
     """Fit each group's items separately by marginal maximum likelihood, with standard normal ability in each.
 
-    Binary items follow the 2PL, and parameters are on mirt's logit scale. Missing answers leave the likelihood. The
+    Binary items follow the 2PL, and parameters are on mirt's logit scale. Missing answers are ignored. The
     covariance is the inverse of the full observed information. A fit that does not converge, or a slope that runs
     away, gives a `ConvergenceWarning`, a note in ``.fit`` and NaN covariances, which the tests refuse.
+
+    Under a survey design the likelihood is weighted, and the covariance is the design's sandwich, widened so that
+    normal 95% intervals are those of t on the design's degrees of freedom.
 
     Parameters
     ----------
@@ -42,9 +47,19 @@ def calibrate(
     itemfair.aidif.Calibration
         So that the groups can be compared, a category that some group never used is merged into its neighbour in
         all, and an item whose scores do not vary in some group is left out. ``.notes`` lists both.
+
+    Examples
+    --------
+    >>> import itemfair as fair
+    >>> fair.calibrate(fair.datasets.verbal_aggression(), group="gender", reference="F").converged
+    True
     """
     check_choice("ordinal", ordinal, FAMILIES)
-    grouped = split_groups(data, group, reference)
+    return calibrate_groups(split_groups(data, group, reference), ordinal, {})
+
+
+def calibrate_groups(grouped: Grouped, ordinal: str, known: dict[bytes, GroupFit]) -> Calibration:
+    """`known` keeps the reference group's fits, for a caller who compares it with one group after another."""
     data, members = grouped.data, [np.flatnonzero(grouped.codes == g) for g in range(len(grouped.labels))]
     used = np.array([category_counts(data.scores[rows], int(data.n_categories.max())) > 0 for rows in members])
     shared, items = used.all(axis=0), np.array(data.items)
@@ -61,11 +76,25 @@ def calibrate(
         raise InputError(" ".join([found, *notes, "Add the test's other items."]))
 
     scores, names = recode(data.scores[:, kept], shared[kept]), pd.Index(items[kept].tolist(), name="item")
+    signs, design = directions(scores), data.design and data.design.balanced
+
+    def fit(rows: np.ndarray) -> GroupFit:
+        return maximise(
+            scores[rows], ordinal, available_cores(), None if design is None else design.weights[rows], signs
+        )
+
     with single_blas():
+        if (key := scores[members[0]].tobytes()) not in known:
+            known[key] = fit(members[0])
         fits = {
-            f"group.{g + 1}": _Reported(maximise(scores[rows], ordinal, available_cores()), names, data.persons[rows])
+            f"group.{g + 1}": _Reported(fit(rows) if g else known[key], names, data.persons[rows], design)
             for g, rows in enumerate(members)
         }
+        if design is None:
+            covariances, between = [each.covariance() for each in fits.values()], None
+        else:
+            covariances, between = _sandwiches(list(fits.values()), design)
+            notes.append(repr(design))
     rows = [each.verdict() for each in fits.values()]
     verdicts = pd.DataFrame(rows, pd.Index(grouped.labels, name="group"))
     if failed := [f"{name}: {note}" for name, note in verdicts["note"].items() if note]:
@@ -73,7 +102,8 @@ def calibrate(
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return Calibration(
         est={key: each.estimates() for key, each in fits.items()},
-        var_cov={key: each.covariance() for key, each in fits.items()},
+        var_cov=dict(zip(fits, covariances, strict=True)),
+        between_cov=between,
         groups=dict(zip(fits, grouped.labels, strict=True)),
         gpcm=tuple(names) if ordinal == "gpcm" else (),
         fit=verdicts,
@@ -89,6 +119,7 @@ class _Reported:
     fit: GroupFit
     items: pd.Index
     persons: pd.Index
+    design: SurveyDesign | None
 
     def restatement(self) -> np.ndarray:
         """The matrix that turns the fit's parameters into mirt's, whose partial credit intercepts are running sums."""
@@ -108,6 +139,11 @@ class _Reported:
         return np.where(unknown | unknown[:, None], np.nan, covariance)
 
     def influence(self) -> pd.DataFrame:
+        if self.design:
+            raise InputError(
+                "These calibrations have a survey design, and pairing them by person would treat people as "
+                "independent. Use audit_scoring on the scores."
+            )
         names = [f"{self.items[j]}_{f'd{k}' if k else 'a1'}" for j, k in np.argwhere(self.fit.surface.present)]
         persons = pd.Index([label(person) for person in self.persons], name="person")
         return pd.DataFrame(self.fit.influence(self.restatement()), persons, names, copy=False)
@@ -120,3 +156,24 @@ class _Reported:
             )
         note = "; ".join(notes)
         return {"n": len(self.persons), "log_likelihood": self.fit.log_likelihood, "converged": not note, "note": note}
+
+
+def _sandwiches(fits: list[_Reported], design: SurveyDesign) -> tuple[list[np.ndarray], np.ndarray | None]:
+    """Each group's covariance under the design and, if there are two, that between them, which shared clusters give."""
+
+    def joint(*groups: int) -> np.ndarray:
+        own = design.of_groups(*groups)
+        influence = np.zeros((len(own.weights), len(groups), size))
+        for position, g in enumerate(groups):
+            influence[own.groups == position, position] = np.nan_to_num(fits[g].fit.influence(fits[g].restatement()))
+        return own.covariance(influence.reshape(len(influence), -1)) * own.widening[-1] ** 2
+
+    size = len(fits[0].fit.point)
+    if len(fits) == 2:
+        both = joint(0, 1)
+        blocks, between = [both[:size, :size], both[size:, size:]], both[:size, size:]
+    else:
+        blocks, between = [joint(g) for g in range(len(fits))], None
+    return [
+        np.where(np.isnan(each.covariance()), np.nan, block) for each, block in zip(fits, blocks, strict=True)
+    ], between

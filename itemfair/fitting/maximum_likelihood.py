@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import Bounds, minimize
 from scipy.special import logit
 
+from itemfair.data.direction import directions
 from itemfair.fitting.threads import in_threads, useful_cores
 from itemfair.likelihood import Grid, Items, Likelihood, Parameters
 
@@ -95,7 +96,7 @@ class GroupFit:
         return chance[0], np.moveaxis(up - down, 0, 2) / (2 * _NUDGE)
 
     def influence(self, jacobian: NDArray | None = None) -> NDArray[np.float64]:
-        """Each person's influence on the estimates, or on functions of them with Jacobian (function, parameter)."""
+        """Each person's unweighted influence on the estimates, or on functions with Jacobian (function, parameter)."""
         effect = self.covariance if jacobian is None else self.covariance @ jacobian.T
         surface, parameters = self.surface, self.surface.parameters(self.point)
         out = np.empty((len(surface.likelihood.scores), effect.shape[1]))
@@ -118,12 +119,20 @@ def recode(scores: NDArray[np.int8], kept: NDArray[np.bool_]) -> NDArray[np.int8
     return out
 
 
-def maximise(scores: NDArray[np.int8], family: str, cores: int = 1) -> GroupFit:
-    """Fit logit items of one family, "graded" or "gpcm". Every code from 0 to an item's highest must occur."""
+def maximise(
+    scores: NDArray[np.int8], family: str, cores: int = 1, weights: NDArray | None = None, signs: NDArray | None = None
+) -> GroupFit:
+    """Fit logit items of one family, "graded" or "gpcm". Every code from 0 to an item's highest must occur.
+
+    `weights` should have a mean near 1. Ability points the way of the items whose `signs` are positive, by default
+    the majority.
+    """
     items = Items(scores.max(axis=0).astype(np.int64) + 1, (family,) * scores.shape[1], "logit")
-    surface = Surface(Likelihood(scores, items), Grid(24))
+    surface = Surface(Likelihood(scores, items, weights=weights), Grid(24))
     counts = category_counts(scores, items.n_steps + 1)
+    signs = directions(scores) if signs is None else signs
     point = _start(counts, family)[surface.present]
+    point[surface.is_slope] *= signs
     # The coarse first grid gets near the maximum cheaply.
     point = _climb(surface, point, counts, tolerance=0.05)
     surface = surface.refined(point)
@@ -132,7 +141,7 @@ def maximise(scores: NDArray[np.int8], family: str, cores: int = 1) -> GroupFit:
         coarser, surface = surface, surface.refined(point)
         if surface is coarser:
             break
-    if point[surface.is_slope].sum() < 0:
+    if np.clip(point[surface.is_slope], -1, 1) @ signs < 0:
         point = np.where(surface.is_slope, -point, point)
 
     held = surface.is_slope & (np.abs(point) >= STEEPEST * (1 - 1e-9))

@@ -59,7 +59,8 @@ def agreement_section(view: View) -> Section:
     gloss = {
         "Mantel-Haenszel": f"Compares people with the same total score. A flag needs {rule}, and an effect that is "
         "not negligible.",
-        "Logistic regression": "Predicts each answer from the total score and the group, and flags by that rule.",
+        "Logistic regression": "Predicts each answer from the total score and the group, and flags by that rule both a "
+        "steady gap and one that changes with the score.",
         "Robust scaling": "Fits each group separately and looks for items out of line with the rest. A flag needs the "
         "same p-value, at any size.",
         "ETS class": "The customary grade of the Mantel-Haenszel effect: A is negligible or uncertain, B moderate and "

@@ -59,6 +59,14 @@ def test_an_item_keyed_wrongly_in_one_group_is_found_and_spoils_no_other():
     assert table.loc[table["flagged"], "kind"].to_dict() == {0: "nonuniform", 1: "uniform"}
 
 
+@pytest.mark.parametrize("skipped", [0, 0.3])
+def test_a_real_difference_between_groups_does_not_pass_for_crossing_curves(skipped):
+    data = fair.simulate_dif(10_000, impact=-1, slope_dif={0: -1.0}, discrimination=np.linspace(1.4, 0.6, 20), seed=3)
+    gaps = is_focal(data)[:, None] & (np.random.default_rng(0).random((10_000, 20)) < skipped)
+    table = fair.logistic_dif(replace(data, scores=np.where(gaps, np.int8(-1), data.scores)), **GROUPS, kind="either")
+    assert list(table["flagged"]) == [True] + [False] * 19
+
+
 def booklet_frame():
     data = fair.simulate_dif(1200, 8, n_categories=3, booklet_items=4, dif={2: 0.5}, impact=-0.5, seed=4)
     frame = pd.DataFrame({"x": data.scores[:, 2], "total": data.scores.clip(0).sum(axis=1), "focal": is_focal(data)})

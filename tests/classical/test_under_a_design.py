@@ -31,12 +31,14 @@ def test_weighted_effects_and_their_errors_are_those_of_r_survey():
 
 
 def test_influence_is_the_change_from_one_more_person():
-    counts = np.random.default_rng(1).uniform(200, 2000, (1, 2, 2, 4, 3))
-    fit = regress(counts, 2)
+    counts = np.random.default_rng(1).uniform(200, 2000, (1, 2, 2, 6, 3))
+    fit = regress(counts, 2, 3)
     for cell in [(0, 0, 0, 0, 0), (0, 1, 1, 3, 2), (0, 0, 1, 1, 1)]:
         more = counts.copy()
         more[cell] += 1
-        np.testing.assert_allclose(regress(more, 2).shared[0] - fit.shared[0], fit.influence(counts)[cell], atol=1e-6)
+        np.testing.assert_allclose(
+            regress(more, 2, 3).shared[0] - fit.shared[0], fit.influence(counts)[cell], atol=1e-6
+        )
 
 
 @each_test

@@ -20,7 +20,7 @@ def test_columns_are_the_methods_own_flags(verbal, verbal_fit):
         "mean_anchor": verbal_fit.dif(anchor="mean")["flagged"],
         "mantel_haenszel": fair.mantel_haenszel(verbal, **groups)["flagged"],
         "ets_class": fair.mantel_haenszel(verbal, **groups)["ets_class"],
-        "logistic": fair.logistic_dif(verbal, **groups)["flagged"],
+        "logistic": fair.logistic_dif(verbal, **groups, kind="either")["flagged"],
         "robust_scaling": p_adjust(scale.dif_test["p_val"].to_numpy(), "BH") < 0.05,
     }
     assert table[list(expected)].to_dict("list") == {name: list(flags) for name, flags in expected.items()}
@@ -70,3 +70,16 @@ def test_a_test_calibrated_in_parts_gives_the_same_flags(monkeypatch, categories
     monkeypatch.setattr(agreement, "_PART_PARAMETERS", 8 * categories)
     pd.testing.assert_series_equal(fit.agreement()["robust_scaling"], whole)
     assert list(np.flatnonzero(whole)) == [1, 12]
+
+
+def test_reversed_items_mislead_no_method():
+    def reverse(data):
+        return replace(data, scores=data.scores ^ (np.arange(12) > 7).astype(np.int8))
+
+    table = handmade(people=4000, items=12, dif={0: 0.6, 11: 0.6}, impact=-0.8, edit=reverse).agreement()
+    assert [list(np.flatnonzero(table[name])) for name in METHODS] == [[0, 11]] * 3
+
+
+def test_crossing_curves_are_found_by_default():
+    table = handmade(people=4000, simulate={"slope_dif": {0: -1.0}, "easiness": 0}).agreement()
+    assert list(np.flatnonzero(table["logistic"])) == [0]
