@@ -54,7 +54,7 @@ def compare_groups(data: Responses, group: str | Sequence[str], reference: Any, 
         raise InputError("Name the column that holds the groups, with group=.")
     anchors = None if method.anchor is None else choose(method.anchor, grouped.all_items, "item")
     booklets = None if method.booklet is None else _booklets(grouped.data, method.booklet)
-    turned = directions(grouped.data.scores) < 0
+    turned = np.array([directions(grouped.data.scores[grouped.codes == g]) < 0 for g in range(len(grouped.labels))])
     tables = [_one_focal(grouped, g, turned, anchors, booklets, method) for g in range(1, len(grouped.labels))]
     table = pd.concat([table for table, _ in tables], ignore_index=True)
     table.attrs["matched_on"] = {focal: items for focal, (_, items) in zip(grouped.focal, tables, strict=True)}
@@ -66,7 +66,10 @@ def _one_focal(
 ) -> tuple[pd.DataFrame, list[str]]:
     focal, seen = grouped.labels[g], grouped.testable[g - 1]
     items = np.array(grouped.data.items, dtype=object)[seen]
-    people, turned = np.isin(grouped.codes, (0, g)), turned[seen]
+    people, sizes = np.isin(grouped.codes, (0, g)), grouped.sizes.to_numpy()
+    # An item that points one way in each group, being miskeyed in one, would tilt every other item's curve.
+    steady, turned = (turned[0] == turned[g])[seen], turned[0 if sizes[0] >= sizes[g] else g, seen]
+    steady |= steady.sum() < max(MIN_LINK, len(items) / 2)
     matching = Matching(
         grouped.data.scores[people].compress(seen, axis=1),
         grouped.codes[people] == g,
@@ -87,7 +90,7 @@ def _one_focal(
         rows = np.argsort(order)
         return {name: np.concatenate([each[name] for each in batches])[rows] for name in batches[0]}
 
-    matched = np.ones(len(items), dtype=bool) if anchors is None else np.isin(items, anchors)
+    matched = steady if anchors is None else np.isin(items, anchors)
     if not matched.any() or (anchors is not None and matched.all()):
         raise InputError(
             f"anchor names {count(int(matched.sum()), 'item')} of the {len(items)} that {grouped.reference} and "
@@ -95,7 +98,7 @@ def _one_focal(
         )
     columns, caveat = run(matched), ""
     if method.purify and anchors is None:
-        columns, matched, caveat = purified(run, columns)
+        columns, matched, caveat = purified(run, columns, steady)
     reasons = np.where(np.isnan(columns["p"]), _NO_OVERLAP, columns["note"])
     remarks = zip(reasons, np.where(turned, _TURNED, ""), strict=True)
     columns["note"] = np.array(["; ".join(filter(None, (*each, caveat))) for each in remarks])
@@ -109,14 +112,14 @@ def _one_focal(
     return _finish(table.assign(note=pd.Series(notes)), grouped.reference, focal, method), list(items[matched])
 
 
-def purified(run: Callable[[NDArray], Columns], table: Columns) -> tuple[Columns, NDArray, str]:
+def purified(run: Callable[[NDArray], Columns], table: Columns, usable: NDArray) -> tuple[Columns, NDArray, str]:
     """Retest with suspect items out of the matching score until the set settles. Also returns the set and a caveat."""
-    history = [np.ones(len(table["p"]), dtype=bool)]
+    history = [usable]
     while True:
-        clean, caveat = ~table["suspect"], ""
-        if clean.sum() < max(MIN_LINK, (len(clean) + np.isnan(table["p"]).sum()) / 2) and not clean.all():
+        clean, caveat = usable & ~table["suspect"], ""
+        if clean.sum() < max(MIN_LINK, (len(clean) + np.isnan(table["p"]).sum()) / 2) and (clean != usable).any():
             # In a large sample a biased total makes every item suspect, the fair ones included.
-            clean = _most_alike(table["shift"])
+            clean = usable & _most_alike(np.where(usable, table["shift"], np.nan))
             caveat = "purification ran out of anchors; matched on the half of the items that are most alike"
         repeats = [step for step, earlier in enumerate(history) if (earlier == clean).all()]
         if repeats == [len(history) - 1]:

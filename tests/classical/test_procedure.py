@@ -211,7 +211,7 @@ def test_purification_always_ends_and_says_how(suspects, matched, caveat):
         suspect = np.isin(range(30), suspects(np.flatnonzero(~anchors)))
         return {"suspect": suspect, "p": np.full(30, 0.5), "shift": np.arange(30.0) ** 2}
 
-    _, anchors, said = purified(run, run(np.ones(30, dtype=bool)))
+    _, anchors, said = purified(run, run(everything := np.ones(30, dtype=bool)), everything)
     assert anchors.sum() == matched
     assert caveat in said if caveat else said == ""
 

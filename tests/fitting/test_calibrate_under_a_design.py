@@ -25,14 +25,14 @@ def test_whole_weights_are_repeated_people():
 
 
 def test_covariance_is_that_of_a_jackknife_that_refits():
-    frame = school_sample(2, 40, pupils=60, n_items=5, informative=True)
+    frame = school_sample(2, 40, pupils=60, n_items=10, informative=True)
     data = read(frame, **DESIGN)
     calibration = fair.calibrate(data, **GROUPS)
     refits = [fair.calibrate(data.select(persons=frame["school"] != each), **GROUPS) for each in range(40)]
     jackknife = 39 * np.cov([estimates(each) for each in refits], rowvar=False, bias=True)
     ours = calibration.joint_cov() / split_groups(data, **GROUPS).data.design.widening[1] ** 2
     # Each estimate, and its difference between groups that share schools.
-    contrasts = np.vstack([np.eye(20), np.eye(10, 20) - np.eye(10, 20, 10)])
+    contrasts = np.vstack([np.eye(40), np.eye(20, 40) - np.eye(20, 40, 20)])
     ratio = np.sqrt(np.diag(contrasts @ ours @ contrasts.T) / np.diag(contrasts @ jackknife @ contrasts.T))
     assert 0.85 < ratio.min() < ratio.max() < 1.05
 
