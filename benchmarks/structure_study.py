@@ -1,4 +1,4 @@
-"""How often the search for dependent items finds what is there, and finds something where there is nothing."""
+"""What the search for dependent items finds, rightly and wrongly: python -m benchmarks.structure_study."""
 
 from itertools import combinations
 
@@ -89,3 +89,7 @@ def study(replications=100):
                 }
             )
     return pd.DataFrame(rows).groupby("condition", sort=False).mean()
+
+
+if __name__ == "__main__":
+    print(study().round(2).to_string())

@@ -15,6 +15,7 @@ import itemfair as fair
 from itemfair.api.dif_fit import DIFFit
 from itemfair.api.displays import Explanation, WholeTest
 from itemfair.api.fit import Fit
+from itemfair.api.item_analysis import ItemAnalysis
 from itemfair.api.lltm import LLTMFit
 from itemfair.api.model_checks import PredictiveCheck
 from itemfair.audit.result import ScoringAudit
@@ -23,7 +24,19 @@ from itemfair.programme.batch.review import Batch
 from itemfair.programme.power.sample_size import Power
 
 DOCS = Path(__file__).parent
-RESULTS = (Fit, DIFFit, LLTMFit, Convergence, WholeTest, Explanation, PredictiveCheck, ScoringAudit, Batch, Power)
+RESULTS = (
+    ItemAnalysis,
+    Fit,
+    DIFFit,
+    LLTMFit,
+    Convergence,
+    WholeTest,
+    Explanation,
+    PredictiveCheck,
+    ScoringAudit,
+    Batch,
+    Power,
+)
 
 
 def reference() -> str:

@@ -177,6 +177,16 @@ def _reading() -> Iterator[Case]:
     yield _case("frames-{}", LONG, 25, library.frames, HUGE)
 
 
+def _items() -> Iterator[Case]:
+    analysis = partial(_case, "items-{}")
+    for data, cost in ((VERBAL, 2), (MEDIUM, 3), (LARGE, 8)):
+        yield from _beside(analysis(FEATURES, cost, library.item_analysis, data), "items", {"psych": (FEATURES, cost)})
+    yield analysis(FEATURES, 15, library.item_analysis, HUGE)
+    yield analysis(FEATURES, 6, library.item_analysis, WIDE)
+    yield analysis(LONG, 40, library.item_analysis, Data(100_000, 2_000, booklet=40))
+    yield _case("items-command-{}", FEATURES, 6, commands.items, LARGE, warm="another")
+
+
 def _classical() -> Iterator[Case]:
     tests = partial(_case, "classical-{}")
     yield from _beside(tests(FEATURES, 2, library.classical, VERBAL), "classical", {"r": (FEATURES, 1)})
@@ -241,6 +251,7 @@ _TOPICS = {
     "Fits": _fits,
     "After the fit": _workflow,
     "Reading": _reading,
+    "Item analysis": _items,
     "Observed-score tests": _classical,
     "Calibration and scorer audits": _scorers,
     "Programmes": _programmes,

@@ -54,6 +54,12 @@ def dif(run: Run, data: Data, method: str = "nuts", cold: bool = False) -> None:
     _time(run, "itemfair dif", arguments, repeats=3 if data.verbal and not cold else 1, env=empty if cold else None)
 
 
+def items(run: Run, data: Data) -> None:
+    data = data.sized(run)
+    arguments = [*_ITEMFAIR, "items", data.file(run), *_options(**data.columns, **data.grouping), _out(run)]
+    _time(run, "itemfair items", arguments, fits=False)
+
+
 def explain(run: Run, data: Data) -> None:
     data = data.sized(run)
     options = _options(**data.columns, features=data.file(run, "features.csv"), formula=data.features, seed=1)

@@ -3,6 +3,7 @@
 import traceback
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -110,6 +111,28 @@ def classical(run: Run, data: Data) -> None:
     for name, test in tests.items():
         for step, purify in ((name, False), (f"{name}, purified", True)):
             run.time(step, partial(test, responses, **data.grouping, purify=purify), repeats=_repeats(data))
+
+
+def item_analysis(run: Run, data: Data) -> None:
+    """From scores, from four options with a key, and the search for dependent items that every fit begins with."""
+    import numpy as np
+
+    from itemfair.data.groups import split_groups
+    from itemfair.data.structure.search import find_structure
+
+    data = data.sized(run)
+    scored = data.responses()
+    wrong = np.random.default_rng(1).integers(1, 4, scored.scores.shape, np.int8)
+    options, key = (dict.fromkeys(scored.items, tuple(letters)) for letters in ("ABCD", "A"))
+    raw = replace(
+        scored,
+        choices=np.where(scored.scores == 0, wrong, scored.scores - (scored.scores > 0)),
+        options=options,
+        key=key,
+    )
+    for step, responses in {"item analysis": scored, "with options": raw}.items():
+        run.time(step, partial(fair.item_analysis, responses, **data.grouping), repeats=_repeats(data))
+    run.time("dependent items", lambda: find_structure(split_groups(scored, **data.grouping)), repeats=_repeats(data))
 
 
 def calibrate(run: Run, data: Data) -> None:

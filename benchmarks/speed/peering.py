@@ -42,6 +42,7 @@ PEERS = {
     "pypi-mirt": Peer("PyPI mirt", "pypi_mirt", "mirt", "python"),
     "r-mirt": Peer("R mirt", "tasks.R", "r-mirt", "r"),
     "lme4": Peer("lme4", "tasks.R", "r-lme4", "r"),
+    "psych": Peer("R psych", "tasks.R", "r-psych", "r"),
     "r": Peer("Base R", "tasks.R", "r-base", "r"),
     "pandas": Peer("pandas (no checks)", "pandas_reading", "pandas"),
 }

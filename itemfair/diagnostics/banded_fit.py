@@ -86,7 +86,8 @@ def gap_errors(data: Tally, model: Tally) -> tuple[NDArray, NDArray]:
     count = 1 / (1 / (data.count + 1e-9) + 1 / (model.count + 1e-9))
     both = data.count + model.count
     mean, square = (
-        (data.count * first + model.count * second).sum(axis=1, keepdims=True) / (both.sum(axis=1, keepdims=True) + 1e-9)
+        (data.count * first + model.count * second).sum(axis=1, keepdims=True)
+        / (both.sum(axis=1, keepdims=True) + 1e-9)
         for first, second in ((data.mean, model.mean), (data.square, model.square))
     )
     variance = (square - mean**2 + 0.01) / count

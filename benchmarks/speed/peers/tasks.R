@@ -45,6 +45,10 @@ tasks <- list(
     formula <- as.formula(paste("y ~", arguments[7], "+ (1 | person) + (1 | item)"))
     timed("fit", glmer(formula, long, binomial("probit"), control = glmerControl(optimizer = "bobyqa")))
   },
+  items = function() {
+    alpha <- psych::alpha
+    timed("item analysis", suppressWarnings(lapply(c(list(scores), split(scores, group)), alpha, warnings = FALSE)))
+  },
   # The logistic models are fitted to counts by total and group, which gives the same tests far sooner.
   classical = function() {
     timed("Mantel-Haenszel", {
