@@ -18,6 +18,7 @@ from itemfair.data.groups import Grouped
 from itemfair.data.responses import MISSING
 
 EVERYONE = "all"
+_FEW_GROUPS = 4  # up to this many, a matrix product sums by group faster than counting does
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +44,8 @@ class Totals:
         self.total, self.n_answered = np.zeros(n), np.zeros(n)
         for j in range(len(data.items)):
             answers = self.answers(j)
-            self.total[answers.people] += answers.deviation
-            self.n_answered[answers.people] += 1
+            self.total[self.index(answers.people)] += answers.deviation
+            self.n_answered[self.index(answers.people)] += 1
 
     @cached_property
     def labels(self) -> list[str]:
@@ -54,19 +55,30 @@ class Totals:
 
     def answers(self, j: int) -> ItemAnswers:
         people = np.flatnonzero(self.columns[j] != MISSING)
-        codes, weights = self.columns[j][people], self.weights[people]
+        codes, weights = (each[self.index(people)] for each in (self.columns[j], self.weights))
         mean = weights @ codes / weights.sum() if len(people) else 0.0
         return ItemAnswers(people, codes, (codes - mean) * (self.steps[j] * self.signs[j]))
 
     def rest(self, answers: ItemAnswers) -> NDArray:
-        return (self.total[answers.people] - answers.deviation) / np.maximum(self.n_answered[answers.people] - 1, 1)
+        people = self.index(answers.people)
+        return (self.total[people] - answers.deviation) / np.maximum(self.n_answered[people] - 1, 1)
 
     def sums(self, people: NDArray | slice, *values: NDArray | float, weighted: bool = True) -> NDArray:
         """The total (value, label) of each of `values`, which have an entry for each of `people`."""
+        people = self.index(people)
         groups, n = self.grouped.codes[people], len(self.grouped.labels)
-        weights = self.weights[people] if weighted else np.ones(len(groups))
-        sums = np.array([np.bincount(groups, weights * each, n) for each in values], dtype=float)
+        weights = self.weights[people] if weighted and self.design else 1.0
+        columns = [np.broadcast_to(each, groups.shape) for each in values]
+        if n <= _FEW_GROUPS:
+            members = (groups == np.arange(n)[:, None]) * weights
+            sums = np.array([members @ np.ascontiguousarray(each, float) for each in columns])
+        else:
+            sums = np.array([np.bincount(groups, weights * each, n) for each in columns], dtype=float)
         return np.column_stack([sums.sum(axis=1), sums])[:, : len(self.labels)]
+
+    def index(self, people: NDArray | slice) -> NDArray | slice:
+        """Everyone is a slice, which copies nothing."""
+        return slice(None) if isinstance(people, slice) or len(people) == len(self.weights) else people
 
     def variances(self, people: NDArray, classes: NDArray, influence: NDArray, n_classes: int) -> NDArray:
         """The sampling variance of the weighted total of `influence` within each class of `people`."""
@@ -152,10 +164,11 @@ class _Alpha:
         self.parts = np.array([self.sum**2 - self.squares, self.k * (self.k - 1), self.squares, self.k, self.k > 0])
         self.sums = totals.sums(slice(None), *self.parts)
 
-    def _deviations(self, j: int) -> tuple[NDArray, NDArray]:
+    def _deviations(self, j: int) -> tuple[NDArray | slice, NDArray]:
         answers = self.totals.answers(j)
         weight, total = self.totals.sums(answers.people, 1.0, answers.deviation)
-        return answers.people, answers.deviation - (total / weight)[self.row[answers.people]]
+        people = self.totals.index(answers.people)
+        return people, answers.deviation - (total / weight)[self.row[people]]
 
     @staticmethod
     def _of(products: NDArray, pairs: NDArray, squares: NDArray, answers: NDArray, people: NDArray) -> NDArray:

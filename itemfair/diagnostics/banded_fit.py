@@ -18,7 +18,7 @@ _BANDS, _BAND_WIDTH = 14, 0.35  # in SDs of the total
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """One data set. The first three are (item, group, band), in scores from 0 to 1; the rest have a value per person."""
+    """The first three are (item, group, band), in scores from 0 to 1. The rest have a value per person."""
 
     count: NDArray  # effective, if there are weights
     mean: NDArray
