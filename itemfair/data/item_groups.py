@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from itemfair.data.names import choose, find, listing, text_codes
 from itemfair.data.responses import Responses
@@ -41,3 +42,8 @@ def named_scales(given: ItemSets, data: Responses, least: int) -> dict[str, tupl
     if short := [name for name, items in scales.items() if len(items) < least]:
         raise InputError(f"A scale needs at least {least} items, which {listing(short)} lacks. Merge it with another.")
     return scales
+
+
+def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Each scale's table, one below another, with a first column `scale`."""
+    return pd.concat(tables, names=["scale"]).reset_index("scale").reset_index(drop=True)

@@ -1,0 +1,81 @@
+"""The checks of fit that every analysis gets. Misfit is a finding only if it is clear and could change a verdict."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import kolmogi, ndtri
+
+from itemfair.data.structure.proposals import trait_findings
+from itemfair.data.structure.search import Structure, find_structure
+from itemfair.diagnostics.banded_fit import Tally, distribution_gap, gap_errors, tallies
+from itemfair.findings import Finding
+from itemfair.results.effect_sizes import NEGLIGIBLE
+from itemfair.results.posterior import Posterior
+
+_LEVEL = 0.05  # for each check, over all its items and groups
+_LEAST_ERROR = 0.01  # of an item's range
+_LEAST_DISTRIBUTION_GAP = 0.05
+_LEAST_MEAN_ERROR = 0.03  # of an item's range, as a root mean square over the items
+
+
+def fit_findings(posterior: Posterior, effects: pd.DataFrame | None, ci_prob: float) -> Iterator[Finding]:
+    """Several traits, the distribution of scores, and items and sets of items. `effects` is the table of verdicts."""
+    spec = posterior.spec
+    structure = posterior.once("structure", partial(find_structure, spec.grouped))
+    if structure.scales:
+        # Every other kind of misfit would follow from this one.
+        yield from trait_findings(structure, spec.grouped.all_items)
+        return
+    sets = _unmodelled(posterior, structure)
+    data, model = posterior.once("tallies", lambda: tallies(spec.likelihood, posterior.mean_parameters, sets))
+    for g, group in enumerate(spec.grouped.labels):
+        gap, scaled = distribution_gap(data, model, g)
+        if gap >= _LEAST_DISTRIBUTION_GAP and scaled > kolmogi(_LEVEL / len(spec.grouped.labels)):
+            yield Finding("score_misfit", "caution", groups=[group], gap=gap, alone=not spec.grouped.focal)
+    if effects is not None:
+        yield from _moved_verdicts(posterior, effects, ci_prob, sets, *gap_errors(data, model))
+    elif spec.settings.features and not spec.settings.item_residual:
+        yield from _unexplained(data, model)
+
+
+def _unmodelled(posterior: Posterior, structure: Structure) -> list[list[int]]:
+    """The dependent sets, but for those that lie within one of the model's testlets."""
+    items, testlets = posterior.spec.data.items, posterior.spec.likelihood.testlets
+    sets = [[items.index(item) for item in each.items] for each in structure.sets]
+    return [each for each in sets if testlets is None or testlets[each].min() < 0 or np.ptp(testlets[each])]
+
+
+def _moved_verdicts(
+    posterior: Posterior, effects: pd.DataFrame, ci_prob: float, sets: list[list[int]], errors: NDArray, z: NDArray
+) -> Iterator[Finding]:
+    grouped = posterior.spec.grouped
+    items = np.array(grouped.data.items)
+    table = effects.set_index(["focal", "item"]).reindex(pd.MultiIndex.from_product([grouped.focal, items]))
+    gap, sd = (table[name].div(table["range"]).to_numpy(float).reshape(z[0].shape) for name in ("points", "sd"))
+    size, flagged = (table[name].to_numpy(float, na_value=np.nan).reshape(gap.shape) for name in ("size", "flagged"))
+    margin = ndtri((1 + ci_prob) / 2) * sd
+
+    def calls(gap: NDArray) -> NDArray:
+        """Shown to be small, flagged and perhaps not small, or neither."""
+        return np.select([np.abs(gap) + margin < NEGLIGIBLE, np.abs(gap) > margin], [0, 1], 2)
+
+    clear = (np.abs(z) > -ndtri(_LEVEL / 2 / z.size)) & (np.abs(errors) >= _LEAST_ERROR)
+    moves_gap = clear[0] & (np.abs(errors[0]) >= sd / 2) & (calls(gap) != calls(gap + errors[0]))
+    makes_slope = clear[1] & (flagged == 1) & (np.abs(errors[1]) >= np.maximum(size, NEGLIGIBLE) / 2)
+    dependent = np.isin(np.arange(len(items)), [j for members in sets for j in members])
+    for focal, moved in zip(grouped.focal, moves_gap | makes_slope, strict=True):
+        for kind, among in {"dependence_misfit": dependent, "item_misfit": ~dependent}.items():
+            if (moved & among).any():
+                yield Finding(kind, "caution", items=items[moved & among], groups=(focal, grouped.reference))
+
+
+def _unexplained(data: Tally, model: Tally) -> Iterator[Finding]:
+    """Without an item residual, features that miss the items' means get intervals that are too narrow."""
+    people = data.count.sum(axis=(1, 2))
+    observed, expected = ((each.count * each.mean).sum(axis=(1, 2)) / each.count.sum(axis=(1, 2)) for each in (data, model))
+    excess = np.mean((observed - expected) ** 2 - 0.5 / people)  # twice the most that sampling gives
+    if excess > _LEAST_MEAN_ERROR**2:
+        yield Finding("means_misfit", "caution", error=float(np.sqrt(np.mean((observed - expected) ** 2))))

@@ -1,0 +1,28 @@
+"""Where the model does not fit, and how scales go together."""
+
+from itemfair.findings import Finding
+from itemfair.report.wording import Words, interval, number
+
+
+def _score_misfit(f: Finding, w: Words) -> str:
+    who, what = ("", "its results") if f["alone"] else (f" of group {f.groups[0]}", "the difference between groups")
+    return (
+        f"The total scores{who} are not spread as the model expects: the share below some score is off by "
+        f"{f['gap']:.0%} of people. Many at the lowest or highest score, or a mix of populations, can do this. Take "
+        f"{what} as rough."
+    )
+
+
+SENTENCES = {
+    "score_misfit": _score_misfit,
+    "item_misfit": "The model's curve misses the answers by enough to change the verdict for group {group} on: {items}. "
+    "Look at the observed averages in the item's plot, and at the other methods, before relying on it.",
+    "dependence_misfit": "Some items have more in common than {w.trait}, which this model leaves out, and that could "
+    "change the verdict for group {group} on: {items}. Declare the passages with testlets.",
+    "means_misfit": "The features miss the items' mean scores by {error:.0%} of their range, typically. With no item "
+    "residual the effects' intervals are then too narrow, so fit one.",
+    "scale_correlation": lambda f, w: (
+        f"Scales {f['scale']} and {f['other']} correlate at {number(f['correlation'], '.2f')} "
+        f"({interval(f['lower'], f['upper'], f['ci_prob'])})."
+    ),
+}
