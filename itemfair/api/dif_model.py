@@ -5,7 +5,9 @@ from typing import Any
 
 from itemfair.api.dif_fit import DIFFit
 from itemfair.api.model import Model
+from itemfair.api.scales_model import SplitsIntoScales
 from itemfair.data.groups import split_groups
+from itemfair.data.item_groups import ItemSets
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
 from itemfair.models.priors import Priors
@@ -13,7 +15,7 @@ from itemfair.models.settings import DIFKind, Guessing, Link, Ordinal, Settings,
 from itemfair.models.specification import Specification
 
 
-class DIFModel(Model[DIFFit]):
+class DIFModel(SplitsIntoScales, Model[DIFFit]):
     """Separates unfair items (DIF) from a real difference between groups (impact).
 
     ``P(score >= k) = F(discrimination * ability + easiness_k - dif)``. Ability has mean 0 and SD 1 in the reference
@@ -44,6 +46,9 @@ class DIFModel(Model[DIFFit]):
         The skewness of ability, from -0.9 to 0.9. "auto" looks for it likewise, and False keeps ability normal.
     covariates : str, optional
         A formula in the person covariates, for a latent regression. Impact is then adjusted for them.
+    scales : mapping of name to items, or the name of an item feature, optional
+        Such as ``{"A": "A?", "C": "C?"}``. Each scale has its own trait, impact and anchor, and the fit is a
+        `ScalesFit`.
     priors : Priors, optional
     """
 
@@ -63,6 +68,7 @@ class DIFModel(Model[DIFFit]):
         guessing: Guessing = "auto",
         skew: Skew = "auto",
         covariates: str | None = None,
+        scales: ItemSets | None = None,
         priors: Priors | None = None,
     ) -> None:
         settings = Settings(

@@ -1,8 +1,8 @@
 """A look at the items before any model."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from itemfair.classical.distractors import option_table
 from itemfair.classical.item_findings import item_faults
 from itemfair.classical.item_statistics import Totals, item_table
 from itemfair.data.groups import Grouped, split_groups
-from itemfair.data.item_groups import ItemSets, named_scales
+from itemfair.data.item_groups import ItemSets, named_scales, stacked
 from itemfair.data.responses import Responses
 from itemfair.data.small_groups import FEWEST, without_small_groups
 from itemfair.data.structure.proposals import trait_findings
@@ -21,7 +21,7 @@ from itemfair.findings import Finding
 from itemfair.report import items_page
 from itemfair.report.layout import as_text
 from itemfair.report.page import Section, fragment, write_page
-from itemfair.report.privacy import SmallCells, command_blocks
+from itemfair.report.privacy import SmallCells, command_blocks, data_summary
 from itemfair.report.wording import Words
 
 
@@ -53,7 +53,7 @@ class ItemAnalysis:
     reliability: pd.DataFrame
     findings: tuple[Finding, ...]
     grouped: Grouped
-    words: Words = field(default_factory=Words)
+    words: Words
 
     def report(self, path: str | os.PathLike[str], *, title: str | None = None, command: str | None = None) -> None:
         """Write the analysis as one self-contained HTML page. `command` is the command line that reproduces it."""
@@ -66,11 +66,18 @@ class ItemAnalysis:
         return fragment(items_page.overview(self.findings, self.items, self.words, linked=False))
 
     def __repr__(self) -> str:
-        return f"{self.grouped.summary()}\n\n{as_text(self.findings, self.words)}"
+        return f"{data_summary(self.grouped, self.words)}\n\n{as_text(self.findings, self.words)}"
 
 
 def item_analysis(
-    data: Responses, *, group: str | Sequence[str] | None = None, reference: Any = None, scales: ItemSets | None = None
+    data: Responses,
+    *,
+    group: str | Sequence[str] | None = None,
+    reference: Any = None,
+    scales: ItemSets | None = None,
+    trait: str | None = None,
+    labels: Mapping[Any, str] | None = None,
+    item_text: str | None = None,
 ) -> ItemAnalysis:
     """Classical item analysis: means, item-rest correlations, omissions, reliability and who chooses each option.
 
@@ -86,6 +93,8 @@ def item_analysis(
         The group that the others' options are compared with. By default the largest.
     scales : mapping of name to items, or the name of an item feature, optional
         Each scale then has its own total.
+    trait, labels, item_text : optional
+        The reader's words, as in `Fit.report`.
 
     Examples
     --------
@@ -96,6 +105,7 @@ def item_analysis(
     if isinstance(data, Responses):
         data = without_small_groups(data, group, reference)
     grouped = split_groups(data, group, reference, describing=True)
+    words = Words.of(grouped.data, grouped.labels, trait=trait, labels=labels, item_text=item_text)
     small = SmallCells.of(grouped)
     parts, findings = {}, []
     for name, items in ({"": data.items} if scales is None else named_scales(scales, data, least=2)).items():
@@ -113,12 +123,11 @@ def item_analysis(
     findings = small.findings(findings)
     named = dict.fromkeys(item for finding in findings for item in finding.items)
     headline = Finding("items_to_look_at", "headline", items=named, n_items=len(grouped.data.items))
-    stacked = (
-        pd.concat(dict(zip(parts, tables, strict=True)), names=["scale"]).reset_index("scale", drop=scales is None)
+    table, options, reliability = (
+        tables[0] if scales is None else stacked(dict(zip(parts, tables, strict=True)))
         for tables in zip(*parts.values(), strict=True)
     )
-    table, options, reliability = (each.reset_index(drop=True) for each in stacked)
-    return ItemAnalysis(table, options, reliability, (headline, *findings), grouped)
+    return ItemAnalysis(table, options, reliability, (headline, *findings), grouped, words)
 
 
 def _on(grouped: Grouped, items: Sequence[str]) -> Grouped:

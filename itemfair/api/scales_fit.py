@@ -81,7 +81,7 @@ class ScalesFit:
         return scales_page.summary(self.views(**options), self._shown_correlations(options), data=data)
 
     def report(self, path: PathLike, *, title: str | None = None, command: str | None = None, **options: Any) -> None:
-        """Write one HTML page for all scales. The options are those of `Fit.report`, but for `cut` and `explanation`."""
+        """Write one HTML page for all scales, with the options of `Fit.report` but for `cut` and `explanation`."""
         scales_page.write_report(self.views(**options), self._shown_correlations(options), path, title, command)
 
     def plot_forest(self, **options: Any) -> "Figure":
@@ -91,7 +91,9 @@ class ScalesFit:
     def save(self, path: PathLike, **options: Any) -> None:
         """Write one netCDF file, which `itemfair.load` reads. It has a group for each scale."""
         parts = enumerate(self.fits.values())
-        tree = xr.DataTree.from_dict({f"scale_{k}": storage.as_tree(fit.spec, fit.idata, **options) for k, fit in parts})
+        tree = xr.DataTree.from_dict(
+            {f"scale_{k}": storage.as_tree(fit.spec, fit.idata, **options) for k, fit in parts}
+        )
         tree["correlations"] = self._correlations.to_xarray()
         tree["scales"] = xr.Dataset({"scale": ("position", list(self.fits))})
         storage.write_tree(tree, path)
@@ -106,7 +108,9 @@ class ScalesFit:
     def views(self, **options: Any) -> dict[str, View]:
         for name in ("cut", "explanation"):
             if options.pop(name, None) is not None:
-                raise InputError(f"{name} belongs to one scale, so it cannot be used with scales. Use that scale alone.")
+                raise InputError(
+                    f"{name} belongs to one scale, so it cannot be used with scales. Use that scale alone."
+                )
         return {name: fit._view(**self._options_of(name, options)) for name, fit in self.fits.items()}
 
     def _shown_correlations(self, options: Mapping[str, Any]) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from itemfair.cli.inputs import InputOptions
 from itemfair.cli.item_lists import item_lists
 from itemfair.cli.outputs import DONE, command_line
+from itemfair.cli.reader_words import WordOptions
 from itemfair.writing import check_folder, replacing, write_table
 
 _Several = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
@@ -24,6 +25,7 @@ def items(
     scales: _Several = None,
     out: Path = Path("results"),
     reading: InputOptions = InputOptions(),
+    words: WordOptions = WordOptions(),
 ) -> int:
     """Look at the items before any model: means, correlations, omissions, reliability and, with a key, the options.
 
@@ -44,7 +46,7 @@ def items(
 
     declared = item_lists(scales, "--scales")
     check_folder(out, _FILES, reading.files(file))
-    analysis = item_analysis(reading.read(file), group=group, reference=reference, scales=declared)
+    analysis = item_analysis(reading.read(file), group=group, reference=reference, scales=declared, **words.arguments())
     print(analysis, flush=True)
     page, *tables = _FILES
     with replacing(out, _FILES) as draft:

@@ -75,7 +75,9 @@ def _moved_verdicts(
 def _unexplained(data: Tally, model: Tally) -> Iterator[Finding]:
     """Without an item residual, features that miss the items' means get intervals that are too narrow."""
     people = data.count.sum(axis=(1, 2))
-    observed, expected = ((each.count * each.mean).sum(axis=(1, 2)) / each.count.sum(axis=(1, 2)) for each in (data, model))
+    observed, expected = (
+        (each.count * each.mean).sum(axis=(1, 2)) / each.count.sum(axis=(1, 2)) for each in (data, model)
+    )
     excess = np.mean((observed - expected) ** 2 - 0.5 / people)  # twice the most that sampling gives
     if excess > _LEAST_MEAN_ERROR**2:
         yield Finding("means_misfit", "caution", error=float(np.sqrt(np.mean((observed - expected) ** 2))))

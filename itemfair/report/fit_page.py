@@ -34,22 +34,29 @@ def write_report(
     command: str | Sequence[str] | None = None,
     explanation: Regressions | None = None,
 ) -> None:
-    from itemfair.report.other_methods import agreement_section
-
-    settings, sections = view.settings, [_findings(view)]
-    if not view.empty:
-        sections += dif.item_sections(view) if settings.dif else []
-        sections += [features.lltm_section(view)] if settings.features else []
-        sections += [features.explanation_section(view, explanation)] if explanation else []
-        sections += [model.impact_section(view)] if view.focal else []
-        sections += [model.regression_section(view)] if settings.covariates else []
-        sections += [dif.whole_test_section(view), agreement_section(view)] if settings.dif else []
-        sections += [] if settings.dif else [model.parameter_section(view)]
-        sections += [model.convergence_section(view.convergence), model.data_section(view)]
-        sections += [dif.glossary(view.words)] if settings.dif else []
+    settings, sections = view.settings, [_findings(view), *evidence(view, explanation)]
+    sections += [dif.glossary(view.words)] if settings.dif and not view.empty else []
     sections.append(model.settings_section(view, command))
     default = "Item fairness report" if settings.dif else "Group differences" if view.grouped.focal else "Item analysis"
-    write_page(path, title or default, sections, subtitle=_subtitle(view), warning=_warning(view))
+    write_page(path, title or default, sections, subtitle=_subtitle(view), warning=warning(view))
+
+
+def evidence(view: View, explanation: Regressions | None = None) -> list[Section]:
+    """The sections behind the findings."""
+    from itemfair.report.other_methods import agreement_section
+
+    if view.empty:
+        return []
+    settings, sections = view.settings, []
+    sections += dif.item_sections(view) if settings.dif else []
+    sections += [features.lltm_section(view)] if settings.features else []
+    sections += [features.explanation_section(view, explanation)] if explanation else []
+    sections += [model.impact_section(view)] if view.focal else []
+    sections += [model.regression_section(view)] if settings.covariates else []
+    sections += [dif.whole_test_section(view), agreement_section(view)] if settings.dif else []
+    sections += [] if settings.dif else [model.parameter_section(view)]
+    sections += [model.convergence_section(view.convergence), model.data_section(view)]
+    return sections
 
 
 def notebook_html(view: View) -> str:
@@ -61,7 +68,7 @@ def notebook_html(view: View) -> str:
         table = dif.verdict_section(view, linked=False)
     else:
         table = features.lltm_section(view) if view.settings.features else model.parameter_section(view)
-    return fragment([_findings(view, Text(" ".join(facts), "small")), table], warning=_warning(view))
+    return fragment([_findings(view, Text(" ".join(facts), "small")), table], warning=warning(view))
 
 
 def _findings(view: View, *more: Text) -> Section:
@@ -81,5 +88,5 @@ def _subtitle(view: View) -> str:
     return f"{size} By {' and '.join(grouped.columns)}: {others} compared with the reference group, {reference}."
 
 
-def _warning(view: View) -> str:
+def warning(view: View) -> str:
     return "" if view.convergence.ok else _NOT_CONVERGED

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import pandas as pd
 
 from itemfair.data.small_groups import FEWEST
+from itemfair.diagnostics.model_fit import fit_findings
 from itemfair.findings import Finding
 from itemfair.report.view import View
 from itemfair.report.wording import flagged_rows
@@ -14,6 +15,7 @@ from itemfair.results.parameters import item_findings
 
 # Further things to look for in every fit. Their findings pass through the small-cell rule like the rest.
 SOURCES: tuple[Callable[[View], Iterable[Finding]], ...] = (
+    lambda view: fit_findings(view.posterior, view.effects if view.settings.dif else None, view.ci_prob),
     lambda view: item_findings(view.posterior),
     lambda view: lltm_findings(view.posterior, view.ci_prob) if view.settings.features else (),
 )

@@ -10,6 +10,7 @@ from itemfair.findings import Finding
 from itemfair.report.layout import arrange
 from itemfair.report.option_tables import options_of
 from itemfair.report.page import Block, Bullets, Card, Column, Section, Table
+from itemfair.report.privacy import data_summary
 from itemfair.report.wording import Words, estimate
 
 _MOST_CARDS = 300
@@ -19,10 +20,12 @@ _MOST_SIDE_BY_SIDE = 4
 def overview(findings: Sequence[Finding], items: pd.DataFrame, words: Words, *, linked: bool) -> list[Section]:
     """The findings, and each item's figures for everyone."""
     table = items.drop_duplicates("item").reset_index(drop=True)
+    table["text"] = table["item"].map(words.texts.get).fillna("")
     table["card"] = [f"#item-{n}" for n in range(1, len(table) + 1)]
     columns = [
         *_scale(table),
         Column("item", "Item", link="card" if linked and len(table) <= _MOST_CARDS else None),
+        Column("text", "Text"),
         Column("people", "People", ",.0f"),
         Column("mean", "Mean", ".2f"),
         Column("sd", "SD", ".2f"),
@@ -44,7 +47,7 @@ def details(
     sections = [_reliability(reliability, words)]
     sections += [_groups(items, grouped.labels, words)] if grouped.focal else []
     sections += [_options(options, items["item"].unique().tolist(), grouped, words)] if len(options) else []
-    return [*sections, Section("Data", [Bullets(grouped.summary().splitlines())])]
+    return [*sections, Section("Data", [Bullets(data_summary(grouped, words).splitlines())])]
 
 
 def _scale(table: pd.DataFrame) -> list[Column]:
@@ -111,5 +114,5 @@ def _options(options: pd.DataFrame, items: list[str], grouped: Grouped, words: W
         noted = set(rows.loc[rows["preferred"].fillna(False).astype(bool), "group"])
         groups = [grouped.reference, *sorted(grouped.focal, key=lambda group: group not in noted)]
         table = options_of(rows, groups if grouped.focal else [], words)
-        blocks.append(Card(str(item), f"item-{items.index(str(item)) + 1}", None, [], table))
+        blocks.append(Card(str(item), f"item-{items.index(str(item)) + 1}", None, [table]))
     return Section("Options", blocks)

@@ -129,7 +129,6 @@ class Card:
     id: str
     plot: Plot | None
     blocks: Sequence["Block"]
-    table: Table | None = None
 
 
 @dataclass(frozen=True)

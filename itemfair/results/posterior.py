@@ -42,8 +42,12 @@ class Posterior:
         """A grid that is fine enough for these draws."""
         if "grid_nodes" in self.run:
             return Grid(self.run["grid_nodes"], self.run["grid_margin"], self.run["grid_negligible"])
-        mean = {name: values.mean(axis=(0, 1)) for name, values in self.sampled.items()}
-        return self.spec.likelihood.choose_grid(self.spec.parameters(mean)).finer()
+        return self.spec.likelihood.choose_grid(self.mean_parameters).finer()
+
+    @cached_property
+    def mean_parameters(self) -> Parameters:
+        """The kernel's parameters at the posterior mean."""
+        return self.spec.parameters({name: values.mean(axis=(0, 1)) for name, values in self.sampled.items()})
 
     def spaced(self, count: int) -> NDArray[np.intp]:
         """Up to `count` evenly spaced draws, numbered through the chains end to end."""

@@ -46,12 +46,14 @@ def with_intervals(table: pd.DataFrame, ci_prob: float) -> pd.DataFrame:
         [f"not estimable: fewer than {_LEAST_PEOPLE} people answered both", "at the limit: these may be one trait"],
         "",
     )
-    return table.drop(columns=["error", "freedom"]).assign(lower=np.tanh(z - margin), upper=np.tanh(z + margin), note=note)
+    return table.drop(columns=["error", "freedom"]).assign(
+        lower=np.tanh(z - margin), upper=np.tanh(z + margin), note=note
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class _Traits:
-    """People's posteriors (person, node) for their trait less its expected value, and each group's nodes as z scores."""
+    """Posteriors (person, node) for the trait less its expected value, and each group's nodes as normal scores."""
 
     posterior: NDArray
     normal_scores: NDArray
@@ -74,7 +76,13 @@ def _correlation(fitted: Posterior, people: NDArray, one: _Traits, other: _Trait
     design = fitted.spec.data.design and fitted.spec.data.design.select(people)
     weights = design.weights if design else np.ones(len(people))
     blocks = [
-        (rows, one.posterior[rows], other.posterior[rows], one.normal_scores[g], other.normal_scores[other.groups[rows[0]]])
+        (
+            rows,
+            one.posterior[rows],
+            other.posterior[rows],
+            one.normal_scores[g],
+            other.normal_scores[other.groups[rows[0]]],
+        )
         for g in np.unique(one.groups)
         for rows in [np.flatnonzero(one.groups == g)]
     ]
@@ -86,7 +94,9 @@ def _correlation(fitted: Posterior, people: NDArray, one: _Traits, other: _Trait
             values[rows] = np.log(((first @ np.exp(exponent)) * second).sum(axis=1) + 1e-300) - np.log1p(-(r**2)) / 2
         return values
 
-    found = minimize_scalar(lambda z: -weights @ log_likelihoods(z), bounds=(-_MOST_Z, _MOST_Z), options={"xatol": 1e-3})
+    found = minimize_scalar(
+        lambda z: -weights @ log_likelihoods(z), bounds=(-_MOST_Z, _MOST_Z), options={"xatol": 1e-3}
+    )
     below, at, above = (log_likelihoods(found.x + step) for step in (-_STEP, 0, _STEP))
     influence = (above - below) * _STEP / 2 / max(weights @ (2 * at - below - above), 1e-12)
     influence -= weights @ influence / len(people)

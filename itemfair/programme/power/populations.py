@@ -22,7 +22,7 @@ from itemfair.results.posterior import pooled
 GROUPS = ("reference", "focal")
 _DRAWS, _PEOPLE = 200, 2000  # as much of a fit as travels to a worker
 MODEL_OPTIONS = tuple(
-    name for name in inspect.signature(DIFModel).parameters if name not in ("data", "group", "reference")
+    name for name in inspect.signature(DIFModel).parameters if name not in ("data", "group", "reference", "scales")
 )
 _SET_BY_POWER = ("n_people", "n_groups", "dif", "seed")
 

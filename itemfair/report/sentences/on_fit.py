@@ -15,8 +15,8 @@ def _score_misfit(f: Finding, w: Words) -> str:
 
 SENTENCES = {
     "score_misfit": _score_misfit,
-    "item_misfit": "The model's curve misses the answers by enough to change the verdict for group {group} on: {items}. "
-    "Look at the observed averages in the item's plot, and at the other methods, before relying on it.",
+    "item_misfit": "The model's curve misses the answers by enough to change the verdict for group {group} on: "
+    "{items}. Look at the observed averages in the item's plot, and at the other methods, before relying on it.",
     "dependence_misfit": "Some items have more in common than {w.trait}, which this model leaves out, and that could "
     "change the verdict for group {group} on: {items}. Declare the passages with testlets.",
     "means_misfit": "The features miss the items' mean scores by {error:.0%} of their range, typically. With no item "
