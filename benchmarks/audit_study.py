@@ -2,7 +2,7 @@
 
 import argparse
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -88,9 +88,8 @@ def power(repeats: int) -> pd.DataFrame:
     return table
 
 
-if __name__ == "__main__":
-    studies = {"level": level, "power": power, "hard": hard}
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(description: str, studies: dict[str, Callable[[int], pd.DataFrame]]) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("studies", nargs="*", choices=studies)
     parser.add_argument("--repeats", type=int, default=300, help="data sets per row")
     arguments = parser.parse_args()
@@ -100,3 +99,7 @@ if __name__ == "__main__":
             f"{name}: % of {arguments.repeats} data sets\n{table.to_string(float_format='%.1f', na_rep='')}\n",
             flush=True,
         )
+
+
+if __name__ == "__main__":
+    main(__doc__, {"level": level, "power": power, "hard": hard})

@@ -11,6 +11,7 @@ from .classical import logistic_dif as logistic_dif
 from .classical import mantel_haenszel as mantel_haenszel
 from .classical import standardised_p_dif as standardised_p_dif
 from .data.io.reading import read_responses as read_responses
+from .data.ratings import Ratings as Ratings
 from .data.responses import Responses as Responses
 from .data.simulate import simulate_dif as simulate_dif
 from .errors import ConvergenceWarning as ConvergenceWarning

@@ -1,6 +1,6 @@
-"""The audit of an AI scorer, from raw scores."""
+"""The audit of AI scorers, from raw scores."""
 
 from itemfair.audit.auditing import audit_scoring
-from itemfair.audit.result import ScoringAudit
+from itemfair.audit.result import ScoringAudit, ScoringAudits
 
-__all__ = ["ScoringAudit", "audit_scoring"]
+__all__ = ["ScoringAudit", "ScoringAudits", "audit_scoring"]

@@ -1,75 +1,33 @@
-"""Lining up the human and the AI scores by person and by item."""
+"""Lining up two sets of Responses, the human scores and the AI's, as Ratings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from itemfair.checks import check_choice
-from itemfair.data.groups import split_groups
+from itemfair.audit.influence import Cells
 from itemfair.data.names import count, find, fold, label, listing
-from itemfair.data.responses import MISSING, Responses
+from itemfair.data.rating_columns import check_one_scale
+from itemfair.data.ratings import Ratings
+from itemfair.data.responses import Responses
+from itemfair.data.survey import SurveyDesign
+from itemfair.data.survey_columns import questions
 from itemfair.errors import InputError
 
-DESIGNS = ("paired", "partial", "independent")
-# An AI scorer often leaves a rare end of the scale unused. Past this share of scores, the scales differ.
-_RARE = 0.05
 _UNRELATED = "If these are different people whose ids happen to be the same, pass design='independent'."
 
 
-@dataclass(frozen=True, eq=False)
-class Matched:
-    """Both scorers' codes for the same rows of people and columns of items.
-
-    Attributes
-    ----------
-    human, ai : int8 array (person, item)
-        Scores minus `lowest`, and `MISSING` where that scorer gave none.
-    lowest : int array (item,)
-    ai_scored : bool array (item,)
-    codes, labels
-        Each person's group, and the groups' names with the reference first.
-    read : tuple of str
-        What was read, in sentences.
-    """
-
-    human: np.ndarray
-    ai: np.ndarray
-    items: tuple[str, ...]
-    lowest: np.ndarray
-    ai_scored: np.ndarray
-    codes: np.ndarray
-    labels: tuple[str, ...]
-    columns: tuple[str, ...]
-    design: str
-    read: tuple[str, ...]
-
-    @property
-    def ai_version(self) -> np.ndarray:
-        """The test as the AI scores it, with the human scores of the items that it leaves alone."""
-        return np.where(self.ai_scored, self.ai, self.human)
-
-    def sizes(self) -> pd.DataFrame:
-        """People in each group with a human score on an AI-scored item, with an AI score, and with both."""
-        human, ai = (scores[:, self.ai_scored] != MISSING for scores in (self.human, self.ai))
-        people = {"human": human.any(axis=1), "ai": ai.any(axis=1), "both": (human & ai).any(axis=1)}
-        counts = {name: np.bincount(self.codes[mask], minlength=len(self.labels)) for name, mask in people.items()}
-        return pd.DataFrame({"group": self.labels, **counts})
-
-
-def match(human: Responses, ai: Responses, group: str | Sequence[str], reference: Any, design: str | None) -> Matched:
+def match(
+    human: Responses, ai: Responses, columns: Sequence[str], design: str | None
+) -> tuple[Ratings, tuple[str, ...]]:
+    """Both scorers' scores for everyone in either, with the group `columns`, and notes on how they were matched."""
     for name, data in (("human", human), ("ai", ai)):
         if not isinstance(data, Responses):
             raise InputError(
                 f"{name} must be Responses, not {type(data).__name__}. Use Responses.from_wide(frame, items=..., "
-                "person=...) or read_responses(path, ...). For calibrations, use aidif.fit_aidif."
+                "person=...) or read_responses(path, ...). With a row per answer, give Ratings alone. "
+                "For calibrations, use aidif.fit_aidif."
             )
-    if design is not None:
-        check_choice("design", design, DESIGNS)
-    if not group:
-        raise InputError("Name the column that holds the groups with group=.")
     if unknown := [item for item in ai.items if item not in human.items]:
         spare = [item for item in human.items if item not in ai.items]
         raise InputError(
@@ -78,40 +36,51 @@ def match(human: Responses, ai: Responses, group: str | Sequence[str], reference
             + ". Items are matched by name: rename them or leave them out."
         )
     ai_rows, persons = _rows(human, ai, design)
-    first, second, categories = _on_one_scale(human, ai, ai_rows, len(persons))
-    covariates = _group_columns(human, ai, ai_rows, persons, [group] if isinstance(group, str) else list(group))
-
-    either = np.where(first == MISSING, second, first)
-    grouped = split_groups(
-        Responses(either, human.items, persons, categories, covariates, human.features),
-        group,
-        reference,
-        count_once=False,
-    )
-    rows = persons.get_indexer(grouped.data.persons)
-    ai_scored = (second != MISSING).any(axis=0)
-    if not ai_scored.any():
+    first, second = (np.full((len(persons), len(human.items)), np.nan, np.float32, order="F") for _ in range(2))
+    for data, rows, table in ((human, slice(len(human.persons)), first), (ai, ai_rows, second)):
+        for item, codes, scale in zip(data.items, data.scores.T, data.categories, strict=True):
+            table[rows, human.items.index(item)] = np.array([*scale, np.nan], np.float32)[codes]
+    if np.isnan(second).all():
         raise InputError("The AI scores are all missing. Check the item columns and the missing codes.")
-    first, second = first[rows], second[rows]
-    n_twice, n_people = _check_pairs(first[:, ai_scored], second[:, ai_scored], grouped.codes, design)
-    found = "independent" if n_twice == 0 else "paired" if n_twice == n_people else "partial"
+    for j, item in enumerate(human.items):
+        own, other = (scores[~np.isnan(scores)] for scores in (first[:, j], second[:, j]))
+        if own.size and other.size and not (item in human.declared and item in ai.declared):
+            check_one_scale(own, other, ("the human score", "the AI's"), f" for item {item!r}")
 
-    names = np.array(human.items)
-    read = [*grouped.summary().split("\n"), *dict.fromkeys(map(str, [*human.exclusions, *ai.exclusions]))]
-    read.append(
-        {
-            "paired": f"Paired design: all {count(n_people, 'person')} were scored by both.",
-            "partial": f"Partly double-scored: {n_twice:,} of {count(n_people, 'person')} were scored by both.",
-            "independent": "Independent design: nobody was scored by both.",
-        }[found]
+    covariates = _group_columns(human, ai, ai_rows, persons, list(columns))
+    ratings = Ratings(
+        first,
+        {"AI": second},
+        human.items,
+        covariates,
+        design=_survey(human, ai, ai_rows, len(persons)),
+        exclusions=tuple(dict.fromkeys([*human.exclusions, *ai.exclusions])),
+        missing_codes=human.missing_codes | ai.missing_codes,
     )
-    if n_twice and not (_has_ids(human) or _has_ids(ai)):
-        read.append("No id column was named, so people were matched by row.")
-    if not ai_scored.all():
-        read.append(f"The AI scored {ai_scored.sum()} of {count(len(names), 'item')}: {listing(names[ai_scored])}.")
-    lowest = np.array([scale[0] for scale in categories])
-    arguments = grouped.codes, grouped.labels, grouped.columns, found, tuple(read)
-    return Matched(first, second, human.items, lowest, ai_scored, *arguments)
+    _check_pairs(first, second, covariates.groupby(list(covariates)).ngroup().to_numpy())
+    notes = questions(human.covariates, ratings.design)
+    if design != "independent" and not (_has_ids(human) or _has_ids(ai)):
+        notes.append("No id column was named, so people were matched by row.")
+    return ratings, tuple(notes)
+
+
+def _survey(human: Responses, ai: Responses, ai_rows: np.ndarray, n_people: int) -> SurveyDesign | None:
+    """The survey design of whichever scores cover everyone."""
+    if not (human.design or ai.design):
+        return None
+    if human.design and ai.design and len(human.persons) == n_people:
+        own = human.design.select(ai_rows)
+        if not np.allclose(own.weights, ai.design.weights, rtol=1e-4) or own.is_clustered != ai.design.is_clustered:
+            raise InputError("The human and the AI scores have different survey designs. Declare it on one of them.")
+    if human.design and len(human.persons) == n_people:
+        return human.design
+    if ai.design and len(ai.persons) == n_people:
+        return ai.design.select(np.argsort(ai_rows))
+    raise InputError(
+        "A survey design must cover everyone in the audit, and these scores are of partly different people. Put both "
+        "in one table with a row per answer, leaving a cell empty where a scorer gave no score, and declare the design "
+        "there: Ratings.from_frame, or one file with --human-score and --ai-score."
+    )
 
 
 def _has_ids(data: Responses) -> bool:
@@ -162,38 +131,6 @@ def _rows(human: Responses, ai: Responses, design: str | None) -> tuple[np.ndarr
     return rows, first.append(only_ai).rename(None)
 
 
-def _on_one_scale(
-    human: Responses, ai: Responses, ai_rows: np.ndarray, n_people: int
-) -> tuple[np.ndarray, np.ndarray, tuple[tuple[int, ...], ...]]:
-    first, second = np.full((2, n_people, len(human.items)), MISSING, dtype=np.int8)
-    first[: len(human.persons)] = human.scores
-    categories = list(human.categories)
-    for column, (item, scale) in enumerate(zip(ai.items, ai.categories, strict=True)):
-        j = human.items.index(item)
-        second[ai_rows, j] = ai.scores[:, column]
-        if scale != categories[j]:
-            categories[j] = _common_scale(item, [(first[:, j], categories[j]), (second[:, j], scale)])
-    return first, second, tuple(categories)
-
-
-def _common_scale(item: str, scorers: list[tuple[np.ndarray, tuple[int, ...]]]) -> tuple[int, ...]:
-    """The wider of two scales, if the other merely lacks its rare ends. The codes are moved onto it in place."""
-    scored = [(codes, scale) for codes, scale in scorers if (codes != MISSING).any()] or scorers[:1]
-    if len(scored) == 1:
-        return scored[0][1]
-    (narrow_codes, narrow), (wide_codes, wide) = sorted(scored, key=lambda each: len(each[1]))
-    outside = ~np.isin(wide_codes[wide_codes != MISSING] + np.int64(wide[0]), narrow)
-    if not set(narrow) <= set(wide) or (len(narrow) > 1 and (len(narrow) == 2 or outside.mean() > _RARE)):
-        (_, human), (_, ai) = scorers
-        raise InputError(
-            f"The score ranges differ: item {item!r} runs from {human[0]} to {human[-1]} in the human scores and from "
-            f"{ai[0]} to {ai[-1]} in the AI scores. Put both on one scale. If they are on one and a scorer never used "
-            "part of it, read both with score_range= (--score-range)."
-        )
-    narrow_codes[narrow_codes != MISSING] += narrow[0] - wide[0]
-    return wide
-
-
 def _group_columns(
     human: Responses, ai: Responses, ai_rows: np.ndarray, persons: pd.Index, wanted: list[str]
 ) -> pd.DataFrame:
@@ -222,26 +159,21 @@ def _group_columns(
         for scorer, known in (("human", columns[name][: len(human.persons)]), ("AI", columns[name][ai_rows])):
             if not (known != "").any():
                 raise InputError(f"The {scorer} scores have no {name!r}, and none of their ids is in the other scores.")
-    return pd.DataFrame(columns, persons)
+    table = pd.DataFrame(columns, persons)
+    table.attrs = ai.covariates.attrs | human.covariates.attrs
+    return table
 
 
-def _check_pairs(human: np.ndarray, ai: np.ndarray, codes: np.ndarray, design: str | None) -> tuple[int, int]:
-    """How many people were scored twice, and how many at all. Refuses pairs that are not the same person."""
-    both = (human != MISSING) & (ai != MISSING)
-    twice, n_people = both.any(axis=1), int((np.maximum(human, ai) != MISSING).any(axis=1).sum())
-    if design in ("paired", "partial") and not twice.any():
-        raise InputError(f"The ids do not match: nobody has both scores, as design={design!r} needs. Check the ids.")
+def _check_pairs(human: np.ndarray, ai: np.ndarray, codes: np.ndarray) -> None:
+    """Refuse pairs that are not the same person, which would charge the groups' real difference to the scorer."""
+    both = ~np.isnan(human + ai)
     totals = np.zeros((2, len(codes)))
-    for g in np.unique(codes[twice]):
-        rows = twice & (codes == g)
-        for side, scores in enumerate((human[rows], ai[rows])):
-            means = np.sum(scores * both[rows], axis=0) / np.maximum(both[rows].sum(axis=0), 1)
-            totals[side, rows] = np.sum(scores * both[rows], axis=1) - both[rows] @ means
-    # Pairing strangers would charge the groups' whole difference in ability to the scorer.
-    spread, n_twice = np.prod(np.linalg.norm(totals, axis=1)), int(twice.sum())
+    for j, present in enumerate(both.T):
+        cells = Cells(codes, present, np.ones(len(codes)))
+        totals += [cells.deviations(np.nan_to_num(scores[:, j])) for scores in (human, ai)]
+    spread, n_twice = np.prod(np.linalg.norm(totals, axis=1)), int(both.any(axis=1).sum())
     if n_twice >= 40 and spread > 1e-6 and (r := totals[0] @ totals[1] / spread) < min(0.3, 3.5 / np.sqrt(n_twice)):
         raise InputError(
             f"The ids do not match the same people: for the {n_twice:,} ids in both, the human and AI totals "
             f"correlate {r:.2f}. Check the id column, and that no scale is reversed. {_UNRELATED}"
         )
-    return n_twice, n_people

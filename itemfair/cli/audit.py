@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from itemfair.cli.inputs import InputOptions
+from itemfair.cli.inputs import InputOptions, split_commas
 from itemfair.cli.outputs import command_line
 from itemfair.errors import InputError
 from itemfair.writing import check_folder, replacing, write_table
@@ -15,8 +15,12 @@ if TYPE_CHECKING:
     from itemfair.data.responses import Responses
 
 _Several = Parameter(consume_multiple=True, negative=())
-_TABLES = ("items", "overall", "dif_human", "dif_ai", "ai_effect", "agreement")
-FILES = ("report.html", *(f"{name}.csv" for name in _TABLES))
+_TABLES = ("items", "overall", "spread", "means", "agreement", "fairness", "dif_human", "dif_ai", "ai_effect")
+FILES = ("report.html", *(f"{name}.csv" for name in (*_TABLES, "comparison")))
+# What only a table of whole answers can be scored by.
+_FOR_ANSWERS = ("key", "wrong", "reverse", "skip_unreached")
+_FOR_RATINGS = ("person", "item", "items", "missing", "scores", "score_range", "sheet", "encoding")
+_SURVEY = ("weights", "cluster", "strata", "replicates")
 
 
 def audit(
@@ -26,8 +30,12 @@ def audit(
     *,
     group: Annotated[list[str], _Several],
     reference: Annotated[list[str] | None, _Several] = None,
+    separately: Annotated[bool, Parameter(negative=())] = False,
     human_score: str | None = None,
-    ai_score: str | None = None,
+    ai_score: Annotated[list[str] | None, _Several] = None,
+    second_score: str | None = None,
+    control: Annotated[list[str] | None, _Several] = None,
+    separate_raters: Annotated[bool, Parameter(negative=())] = False,
     ai_items: Annotated[list[str] | None, _Several] = None,
     design: Literal["paired", "partial", "independent"] | None = None,
     ordinal: Literal["graded", "gpcm"] = "graded",
@@ -38,22 +46,30 @@ def audit(
 ) -> None:
     """Test whether an AI scorer is biased against a group, compared with human scores.
 
-    Give two files, the human scores first, or one long file with --human-score and --ai-score.
+    Give one file with a row per answer, with --human-score and --ai-score, or two files, the human scores first.
 
     Parameters
     ----------
     file
-        The human scores, or a long file with both scores.
+        A file with a row per answer and every scorer's score, or the human scores alone.
     ai_file
         The AI scores, laid out like the human scores.
     group
-        The column that holds the groups. Several columns are crossed.
+        The column that holds the groups. Several columns are crossed, unless --separately.
     reference
-        The group with which the others are compared. For crossed groups, a label for each column.
+        The group with which the others are compared. For several columns, a label for each.
+    separately
+        Audit by each group column on its own.
     human_score
-        In a long file, the column of human scores.
+        The column of human scores.
     ai_score
-        In a long file, the column of AI scores.
+        The column of AI scores. Several scorers are compared.
+    second_score
+        The column of a second human's scores, empty where there is none.
+    control
+        Columns such as the prompt. Groups are compared only within them.
+    separate_raters
+        No rater scored two items of one person, so the raters' errors are independent.
     ai_items
         The items that the AI scored, if not all. --key then applies to the human scores only.
     design
@@ -67,20 +83,45 @@ def audit(
     out
         The folder for report.html and the tables.
     """
-    from itemfair.audit.auditing import audit_matched
-    from itemfair.audit.pairing import match
+    from itemfair.audit import ScoringAudits, audit_scoring
+    from itemfair.data.ratings import Ratings
 
     check_folder(out, FILES, reading.files(file, ai_file))
-    human, ai = _read(file, ai_file, human_score, ai_score, ai_items, reading)
-    data = match(human, ai, group, reference, design)
-    print(*data.read, "", sep="\n", flush=True)
-    result = audit_matched(data, ordinal=ordinal, adjust=adjust, alpha=alpha)
-    print(*result.findings(), sep="\n")
+    scorers, options = split_commas(ai_score), reading.arguments()
+    if ai_file is None and not (human_score and scorers):
+        raise InputError(
+            "Give two files, the human scores and the AI scores, or one file with a row per answer, with "
+            "--human-score and --ai-score."
+        )
+    if ai_file or ai_items or design == "independent" or any(options[name] for name in _FOR_ANSWERS):
+        if second_score or control or len(scorers) > 1:
+            raise InputError(
+                "--second-score, --control and several scorers need one file with a row per answer, already scored: "
+                "without --key, --wrong, --reverse, --skip-unreached, --ai-items or --design independent."
+            )
+        data: tuple = _read(file, ai_file, human_score, next(iter(scorers), None), ai_items, reading)
+    else:
+        roles: dict = {"human": human_score, "ai": scorers, "second": second_score, "controls": split_commas(control)}
+        data = (Ratings.from_file(file, **roles, **{name: options[name] for name in (*_FOR_RATINGS, *_SURVEY)}),)
+    result = audit_scoring(
+        *data,
+        group=group,
+        reference=reference,
+        separately=separately,
+        separate_raters=separate_raters,
+        design=design,
+        ordinal=ordinal,
+        adjust=adjust,
+        alpha=alpha,
+    )
+    print(result)
+    tables = {name: getattr(result, name) for name in (*_TABLES, *["comparison"] * isinstance(result, ScoringAudits))}
+    tables = {name: table for name, table in tables.items() if len(table)}
     with replacing(out, FILES) as draft:
         result.report(draft / "report.html", command=command_line())
-        for name in _TABLES:
-            write_table(getattr(result, name), draft / f"{name}.csv")
-    print(f"\nWrote {out / 'report.html'} and {len(_TABLES)} tables beside it.")
+        for name, table in tables.items():
+            write_table(table, draft / f"{name}.csv")
+    print(f"\nWrote {out / 'report.html'} and {len(tables)} tables beside it.")
 
 
 def _read(
@@ -92,11 +133,6 @@ def _read(
     options: InputOptions,
 ) -> tuple["Responses", "Responses"]:
     if ai_file is None:
-        if None in (options.person, options.item, human_score, ai_score):
-            raise InputError(
-                "Give two files, the human scores and the AI scores, or one long file with --person, --item, "
-                "--human-score and --ai-score."
-            )
         if "blank" in map(str.casefold, options.arguments()["wrong"]):
             raise InputError(
                 "--wrong blank would give the lowest score to every answer that only one scorer saw. Fill in the "

@@ -1,180 +1,127 @@
-"""The page of an audit of an AI scorer."""
+"""The page of an audit of AI scorers, for a committee. It opens with whether they can be used."""
 
 import os
 import platform
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from itemfair.data.names import count
+from itemfair.findings import FAIR, REVIEW, SLIGHT
+from itemfair.report.audit_tables import AuditTables
+from itemfair.report.layout import arrange
 from itemfair.report.page import Block, Bullets, Column, Facts, Section, Table, Text, fragment, write_page
-from itemfair.report.privacy import FEWEST, command_blocks
-from itemfair.report.wording import estimate, flag_column, flagged_rows, keys, names, sentence, true_minus, verb
+from itemfair.report.privacy import command_blocks
+from itemfair.report.vocabulary import Words
+from itemfair.report.wording import estimate, names, sentence
 
 _CAVEAT = (
     "A flag is grounds for review, not proof of bias. The audit compares the AI with human scorers, so it cannot see a "
-    "bias that both share. An item without a flag is not thereby shown to be fair: its interval says how large a bias "
-    "could have gone unseen."
+    "bias that both share. An item without a flag is not thereby shown to be fair: its verdict says whether it is."
 )
-_DESIGNS = {
-    "paired": "Every person's answers were scored by both.",
-    "partial": "Some people's answers were scored by both.",
-    "independent": "The two scored different people.",
-}
-_STATUS = {
-    "introduced": "under the AI only",
-    "new_direction": "under both, in opposite directions",
-    "masked": "under humans only",
-    "stable_dif": "under both",
-    "stable_clean": "under neither",
-}
+_VERDICTS = {REVIEW: "alert", SLIGHT: "good", FAIR: "good"}
+_DECISIONS = {"do not use before review": "alert", "agrees too little": "alert", "can be used": "good"}
 
 
-# `audit` is a ScoringAudit, whose module sits above this one.
+# `result` is a ScoringAudit or ScoringAudits, whose module sits above this one.
 def write_audit_report(
-    audit: Any, path: str | os.PathLike[str], *, title: str | None = None, command: str | Sequence[str] | None = None
+    result: Any, path: str | os.PathLike[str], *, title: str | None = None, command: str | Sequence[str] | None = None
 ) -> None:
     """Write an audit as one self-contained HTML page. `command` is the command line that reproduces it."""
-    sections = [_findings(audit), *_forest(audit), _items(audit), _overall(audit), _dif(audit), *_agreement(audit)]
-    sections += [_data(audit), _settings(audit, command)]
-    subtitle = (
-        f"{count(audit.items['item'].nunique(), 'AI-scored item')}. By {audit.settings['group']}: "
-        f"{names(audit.overall['focal'])} compared with the reference group, {audit.reference}. "
-        f"{_DESIGNS[audit.design]}"
+    audits, tables = _audits(result), _tables(result)
+    sections = [*_opening(result), *_forest(audits, tables), *tables.sections()]
+    sections += [_data(result, tables), _settings(audits, command)]
+    by_variable = {audit.settings["group"]: audit for audit in audits}
+    subtitle = f"{count(result.items['item'].nunique(), 'AI-scored item')}. " + " ".join(
+        f"By {name}: {names(audit.overall['focal'])} compared with the reference group, {audit.reference}."
+        for name, audit in by_variable.items()
     )
-    write_page(path, title or "Audit of an AI scorer", sections, subtitle=subtitle)
+    default = "Audit of an AI scorer" if len(audits) == len(by_variable) else "Audit of AI scorers"
+    write_page(path, title or default, sections, subtitle=subtitle)
 
 
-def audit_html(audit: Any) -> str:
+def audit_html(result: Any) -> str:
     """The findings and the item table, for a notebook."""
-    return fragment([_findings(audit), _items(audit)])
+    return fragment([*_opening(result), _tables(result).items()])
 
 
-def _findings(audit: Any) -> Section:
-    n, n_tested = flagged_rows(audit.items)["item"].nunique(), audit.items.dropna(subset="flagged")["item"].nunique()
-    lead = f"Scoring bias is flagged on {n or 'none'} of {count(n_tested, 'item')} tested"
-    if len(flagged_rows(audit.overall)):
-        lead += ", and in the total score" if n else ", but it is in the total score"
-    lead = lead + "." if n_tested else "No item could be tested, so this audit says nothing about fairness."
-    return Section(
-        "Findings", [Text(lead, "lead"), Bullets([*map(true_minus, audit.findings())]), Text(_CAVEAT, "aside")]
+def _audits(result: Any) -> list[Any]:
+    return list(result.audits.values()) if hasattr(result, "audits") else [result]
+
+
+def _tables(result: Any) -> AuditTables:
+    return AuditTables(result, 1 - _audits(result)[0].settings["alpha"], _VERDICTS)
+
+
+def _opening(result: Any) -> list[Section]:
+    blocks = arrange(result.found, Words())
+    if not hasattr(result, "audits"):
+        return [Section("Can the scorer be used?", [*blocks, Text(_CAVEAT, "aside")], "Findings")]
+    decisions = result.decisions.pivot(index="scorer", columns="variable", values="decision")
+    order = result.decisions["variable"].unique()
+    table = decisions.loc[result.decisions["scorer"].unique(), order].set_axis(map(str, range(len(order))), axis=1)
+    columns = [Column(str(k), f"By {name}", tones=_DECISIONS) for k, name in enumerate(order)]
+    caption = "Each variable is audited on its own, so the chance of a false flag grows with their number."
+    blocks += [Table(table.reset_index(), [Column("scorer", "Scorer"), *columns], caption), Text(_CAVEAT, "aside")]
+    details: list[Block] = []
+    for (scorer, variable), audit in result.audits.items():
+        details.append(Text(f"Scorer {scorer}, by {variable}", "heading"))
+        for block in arrange(audit.found[1:], Words()):
+            details.append(replace(block, style="small") if isinstance(block, Text) else block)
+    opening = Section("Can the scorers be used?" if len(table) > 1 else "Can the scorer be used?", blocks, "Decision")
+    return [opening, *_comparison(result), Section("What was found", details, "Findings")]
+
+
+def _comparison(result: Any) -> list[Section]:
+    if result.comparison.empty:
+        return []
+    tables = _tables(result)
+    columns = [
+        Column("first", "First"),
+        Column("second", "Second"),
+        estimate("difference", "First's bias less second's", tables.ci_prob, "+.3f"),
+        Column("less_biased", "Less biased", tones={"neither": "quiet"}),
+        Column("p_adj", "Adjusted p", "p"),
+    ]
+    caption = (
+        "The scorers are compared on the same answers. Two biases can differ and yet be as large as each other, if "
+        "they favour different groups, so the last two columns test their sizes."
     )
+    return [Section("Which scorer is less biased?", [tables.table(result.comparison, columns, caption)], "Comparison")]
 
 
-def _forest(audit: Any) -> list[Section]:
+def _forest(audits: list[Any], tables: AuditTables) -> list[Section]:
+    """A plot of one audit's items, if it has several. The tables show a single item as well as a plot would."""
+    audit = audits[0]
+    if len(audits) > 1 or audit.items["item"].nunique() < 2 or audit.items["flagged"].isna().all():
+        return []
     from itemfair.report.forest import forest_plots
 
-    if audit.items["flagged"].isna().all():
-        return []
-    text = (
-        "Scoring bias is how many more points the AI gives the focal group than the reference group, for work that "
-        f"humans score alike. Each line is a {100 * _ci_prob(audit):g}% interval, the range that the data allow."
-    )
+    text = f"Each line is a {100 * tables.ci_prob:g}% interval for the bias: what the data allow."
     if audit.settings["adjust"] != "none":
         text += " Flags allow for the number of items tested, so a line can miss zero without raising one."
     return [Section("Every item at a glance", [text, *forest_plots(audit.items, audit.reference)], "Forest plot")]
 
 
-def _test_columns(audit: Any) -> list[Column]:
-    return [
-        flag_column("flagged", "Result"),
-        Column("favours", "AI favours"),
-        estimate("bias", "Bias in points", _ci_prob(audit), "+.3f"),
-        Column("p", "p", "p"),
-        Column("p_adj", "Adjusted p", "p"),
-    ]
-
-
-def _items(audit: Any) -> Section:
-    table = audit.items.assign(size=audit.items["bias"].abs()).sort_values(["flagged", "size"], ascending=False)
-    columns = [*keys(audit.overall["focal"]), *_test_columns(audit), Column("method", "Method"), Column("note", "Note")]
-    caption = (
-        "Positive bias favours the focal group. p is how often an even-handed scorer would show so large a difference "
-        "by chance, and the adjusted p allows for the number of tests. The paired method compares two scores of the "
-        "same answers. The linked method measures the change in an item's DIF against the other items."
-    )
-    return Section("Scoring bias on each item", [Table(table, columns, caption)], "Item table")
-
-
-def _overall(audit: Any) -> Section:
-    columns = [Column("focal", "Focal group"), Column("n_items", "Items", ",d"), *_test_columns(audit)]
-    text = "A small bias on every item can pass each item's test and still add up. This is the bias in the total score."
-    return Section("The total score", [text, Table(audit.overall, [*columns, Column("note", "Note")])], "Total score")
-
-
-def _dif(audit: Any) -> Section:
-    table, columns = audit.ai_effect[["item", "focal", "status"]], keys(audit.overall["focal"])
-    for prefix, scorer, own in (("human_", "Human", audit.dif_human), ("ai_", "AI", audit.dif_ai)):
-        table = table.join(own.set_index(["item", "focal"]).add_prefix(prefix), on=["item", "focal"])
-        columns.append(estimate(f"{prefix}dif", f"{scorer} scoring", _ci_prob(audit), "+.3f", prefix))
-    tones = dict.fromkeys(list(_STATUS)[:-1], "alert") | {"stable_clean": "quiet"}
-    columns.append(Column("status", "DIF is flagged", words=_STATUS, tones=tones, absent="not tested"))
-    text = (
-        "Differential item functioning (DIF) is a gap in points between people of equal ability, whoever scores them. "
-        "Positive favours the focal group. The last column only describes: two flags can differ by chance, and the "
-        "test of the AI is the scoring bias above."
-    )
-    return Section("DIF under each scorer", [text, Table(table, columns)], "DIF")
-
-
-def _agreement(audit: Any) -> list[Section]:
-    table = audit.agreement[audit.agreement["n"] > 0]
-    if table.empty:
-        return []
-    # A small group's figures also follow from everyone's less the other groups', so everyone's row goes with it.
-    small, everyone = table["n"] < FEWEST, table["group"] == audit.agreement["group"].iloc[0]
-    hidden = small | (everyone & small.groupby(table["item"]).transform("any"))
-    checks = {"kappa_ok": "kappa", "r_ok": "correlation", "smd_ok": "difference"}
-    missed = ~table[list(checks)].fillna(True).to_numpy(bool)
-    verdicts = [f"misses {names(np.array(list(checks.values()))[row])}" if row.any() else "meets all" for row in missed]
-    table = table.assign(verdict=pd.Series(verdicts, table.index).where(table["ok"].notna()))[~hidden]
-    columns = [
-        Column("item", "Item"),
-        Column("group", "Group"),
-        Column("n", "Answers", ",d"),
-        Column("human_mean", "Human mean", ".2f"),
-        Column("ai_mean", "AI mean", ".2f"),
-        Column("exact", "Same score", ".1%"),
-        Column("adjacent", "Within one point", ".1%"),
-        Column("kappa", "Kappa", ".2f"),
-        Column("r", "Correlation", ".2f"),
-        Column("smd", "Difference", "+.2f"),
-        Column("verdict", "Thresholds", tones={each: "quiet" if each == "meets all" else "alert" for each in verdicts}),
-        Column("note", "Note"),
-    ]
-    caption = (
-        "Kappa (quadratic weighted) is agreement beyond chance, from 0 to 1. The difference is the AI's mean less the "
-        "humans', in standard deviations. The customary thresholds are 0.70 for kappa and the correlation, and a "
-        "difference within 0.15 overall and 0.10 in a group."
-    )
-    if n := int(hidden.sum()):
-        caption += f" {count(n, 'row')} {verb(n, 'is', 'are')} left out, to protect groups of under {FEWEST} people."
-    text = "Poor agreement is a fault of its own, but it is not bias unless it falls unevenly on the groups."
-    return [Section("How well the scorers agree", [text, Table(table, columns, caption)], "Agreement")]
-
-
-def _data(audit: Any) -> Section:
-    titles = {"human": "Scored by humans", "ai": "Scored by the AI", "both": "Scored by both"}
-    sizes = Table(
-        audit.sizes, [Column("group", "Group"), *(Column(name, title, ",d") for name, title in titles.items())]
-    )
+def _data(result: Any, tables: AuditTables) -> Section:
+    titles = {"human": "Scored by humans", "ai": "Scored by the AI", "both": "Scored by both", "second": "Scored twice"}
+    columns = [Column(name, title, ",d") for name, title in titles.items() if name in result.sizes]
+    sizes = result.sizes.astype({each.name: "Int64" for each in columns})
+    sizes.loc[(sizes["human"] + sizes["ai"] == 0).to_numpy(bool), [each.name for each in columns]] = pd.NA
     gaps = [
-        sentence(f"{test} for group {focal}, on {names(rows['item'])}: {note}")
-        for (test, focal, note), rows in audit.untested.groupby(["test", "focal", "note"], sort=False)
+        sentence(f"{test} for group {focal}, on {names(rows['item'].unique())}: {note}")
+        for (test, focal, note), rows in result.untested.groupby(["test", "focal", "note"], sort=False)
     ]
-    blocks: list[Block] = [Bullets(audit.read), sizes, Text("What could not be tested", "heading")]
-    blocks.append(Bullets(gaps) if gaps else "Every test could be made.")
+    blocks: list[Block] = [Bullets(result.read), tables.table(sizes, columns)]
+    blocks += [Text("What could not be tested", "heading"), Bullets(gaps) if gaps else "Every test could be made."]
     return Section("The data, and what could not be tested", blocks, "Data")
 
 
-def _settings(audit: Any, command: str | Sequence[str] | None) -> Section:
+def _settings(audits: list[Any], command: str | Sequence[str] | None) -> Section:
+    settings = {name: names(dict.fromkeys(each.settings[name] for each in audits)) for name in audits[0].settings}
     versions = {"numpy": np.__version__, "pandas": pd.__version__, "Python": platform.python_version()}
-    blocks: list[Block] = [Facts(audit.settings | versions), "The audit draws no random numbers, so it has no seed."]
-    blocks += command_blocks(command)
-    return Section("Settings to reproduce this report", blocks, "Settings")
-
-
-def _ci_prob(audit: Any) -> float:
-    return 1 - audit.settings["alpha"]
+    blocks: list[Block] = [Facts(settings | versions), "The audit draws no random numbers, so it has no seed."]
+    return Section("Settings to reproduce this report", [*blocks, *command_blocks(command)], "Settings")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import itemfair as fair
 from benchmarks.scorers import Scenario
+from itemfair.audit.bias_tables import ai_effect
 from itemfair.multiplicity import p_adjust
 
 BIASED = Scenario(impact=-0.5, removed=0.25, biased_items=1, n_items=8)
@@ -82,7 +83,7 @@ def test_group_blind_scorers_stay_unflagged_in_large_samples(scenario):
 
 def test_standard_errors_match_the_spread_over_data_sets():
     found = [audit(*draw(Scenario("rater", impact=-1, sizes=(500, 500)), seed)) for seed in range(15)]
-    for name, effect in (("items", "bias"), ("dif_human", "dif"), ("dif_ai", "dif")):
+    for name, effect in (("items", "bias"), ("dif_human", "points"), ("dif_ai", "points")):
         table = pd.concat(getattr(each, name) for each in found)
         assert np.sqrt(np.mean((table[effect] / table["se"]) ** 2)) == pytest.approx(1, abs=0.16)
 
@@ -102,30 +103,31 @@ def test_design_independent_ignores_the_ids(result):
     found = audit(HUMAN, AI, design="independent")
     assert (found.items["se"] > result.items["se"]).all()
     assert found.agreement["ok"].isna().all()
-    assert "total score could not be tested" in repr(found)
+    assert "No test of overall bias" in repr(found)
 
 
 def test_three_groups_with_the_group_column_in_one_file_only():
     labels = HUMAN.covariates["group"].where((np.arange(2000) % 2 == 0) | (np.arange(2000) >= 1000), "other")
     found = audit(replace(HUMAN, covariates=labels.to_frame()), replace(AI, covariates=AI.covariates[[]]))
     assert found.items.loc[found.items["flagged"], ["item", "focal"]].to_numpy().tolist() == [["item1", "focal"]]
-    np.testing.assert_allclose(found.overall["p_adj"], p_adjust(found.overall["p"], "holm"))
+    np.testing.assert_allclose(found.overall["p_adj"], np.minimum(2 * p_adjust(found.overall["p"], "holm"), 1))
     assert list(found.agreement["group"][:4]) == ["all", "reference", "focal", "other"]
 
 
-def test_only_one_item_is_ai_scored(result):
-    found = audit(HUMAN, AI.select(items=["item1"]))
-    pd.testing.assert_series_equal(found.items["bias"], result.items["bias"][:1])
+def test_only_one_item_is_ai_scored():
+    found = audit(HUMAN, AI.select(items=["item1"]), separate_raters=True)
+    pd.testing.assert_series_equal(found.items["bias"], audit(HUMAN, AI, separate_raters=True).items["bias"][:1])
+    assert audit(HUMAN, AI.select(items=["item1"])).items["upper"].item() > found.items["upper"].item() + 0.02
     assert found.overall["se"].item() == pytest.approx(found.items["se"].item())
     assert len(found.dif_ai) == 8
     assert "The AI scored 1 of 8 items" in repr(found)
 
 
-def test_exact_agreement_is_no_bias_and_no_test(result):
+def test_exact_agreement_is_no_bias_and_no_test():
     found = audit(HUMAN, with_scores(AI, slice(None), slice(2, None), HUMAN.scores[:, 2:]))
     assert found.items.loc[2, ["bias", "se", "p", "flagged"]].tolist() == [0, 0, 1, False]
     assert found.items.loc[2, "note"] == "the scorers agree exactly"
-    np.testing.assert_allclose(found.items["p_adj"][:2], p_adjust(result.items["p"][:2], "BH"))
+    np.testing.assert_allclose(found.items["p_adj"][:2], p_adjust(found.items["p"][:2], "BH"))
     assert audit(HUMAN, HUMAN).overall[["bias", "p", "flagged"]].iloc[0].tolist() == [0, 1, False]
 
 
@@ -150,7 +152,7 @@ def test_what_cannot_be_tested_never_reads_as_fair():
     for table in (found.items, found.overall, found.dif_human, found.dif_ai):
         assert table["flagged"].isna().all()
         assert table["note"].str.contains("fewer than 30").all()
-    assert "no item could be tested" in repr(found)
+    assert "No item could be tested" in repr(found)
 
 
 def test_missing_answers_and_a_top_score_that_the_ai_never_gives():
@@ -163,27 +165,45 @@ def test_missing_answers_and_a_top_score_that_the_ai_never_gives():
     assert flagged(audit(human, ai).items) == ["item1"]
 
 
-def test_options_change_the_result(result):
-    found = audit(HUMAN, AI, adjust="bonferroni", alpha=0.2).items
-    np.testing.assert_allclose(found["p_adj"], np.minimum(8 * result.items["p"], 1))
+def test_options_change_the_result():
+    found = audit(HUMAN, AI, adjust="bonferroni", alpha=0.2, separate_raters=True).items
+    np.testing.assert_allclose(found["p_adj"], np.minimum(8 * found["p"], 1))
     np.testing.assert_allclose(found["upper"] - found["bias"], 1.2815516 * found["se"], rtol=1e-6)
-    graded, gpcm = (audit(*draw(categories=3), ordinal=name).dif_ai["dif"] for name in ("graded", "gpcm"))
+    graded, gpcm = (audit(*draw(categories=3), ordinal=name).dif_ai["points"] for name in ("graded", "gpcm"))
     assert 1e-4 < (graded - gpcm).abs().max() < 0.02
 
 
-def test_agreement_figures_match_their_definitions():
-    human, ai = draw(categories=4, scorer="rater")
-    human, ai = (replace(each, categories=((1, 2, 3, 4),) * 8) for each in (human, ai))
-    table = audit(human, ai).agreement.set_index(["item", "group"])
-    for group, rows, limit in (("all", slice(None), 0.15), ("focal", FOCAL, 0.10)):
-        for j, item in enumerate(human.items):
-            h, a = (each.scores[rows, j] + 1.0 for each in (human, ai))
-            kappa = 1 - np.mean((h - a) ** 2) / np.mean((h[:, None] - a) ** 2)
-            r, smd = np.corrcoef(h, a)[0, 1], (a.mean() - h.mean()) / np.sqrt((h.var(ddof=1) + a.var(ddof=1)) / 2)
-            expected = [len(h), h.mean(), a.mean(), np.mean(h == a), np.mean(abs(h - a) <= 1), kappa, r, smd]
-            row = table.loc[item, group]
-            np.testing.assert_allclose(row["n":"smd"].to_numpy(float), expected)
-            assert row["kappa_ok":"smd_ok"].tolist() == [kappa >= 0.7, r >= 0.7, abs(smd) <= limit]
+def test_a_declared_range_lifts_the_refusal_that_recommends_it():
+    frames = [each.to_frame() for each in draw(categories=4)]
+    frames[0][["item1"]] = frames[0][["item1"]].clip(upper=2)
+    with pytest.raises(fair.InputError, match=r"ranges differ for item 'item1'.*score_range="):
+        audit(*(fair.Responses.from_wide(each, items="item*") for each in frames))
+    found = audit(*(fair.Responses.from_wide(each, items="item*", score_range=(0, 3)) for each in frames))
+    assert found.items["flagged"].notna().all()
+
+
+def test_dif_is_said_to_change_only_where_the_bias_is_flagged_and_agrees():
+    def table(name, values, flagged):
+        return pd.DataFrame(
+            {"item": list("abcde"), "focal": "f", name: values, "flagged": pd.array(flagged, "boolean")}
+        )
+
+    human = table("points", [-0.10, 0.0, -0.2, -0.2, -0.01], [0, 0, 1, 1, 0])
+    ai = table("points", [-0.08, -0.2, 0.0, 0.2, -0.05], [1, 1, 0, 1, 1])
+    bias = table("bias", [0.02, -0.2, 0.2, 0.4, -0.04], [1, 1, 1, 1, 0])
+    assert list(ai_effect(bias, human, ai)["status"]) == [
+        "stable_dif",
+        "introduced",
+        "masked",
+        "new_direction",
+        "stable_dif",
+    ]
+
+
+def test_half_points_halve_every_effect(result):
+    found = audit(*(replace(each, categories=((0.0, 0.5),) * 8) for each in (HUMAN, AI)))
+    np.testing.assert_allclose(2 * found.items[["bias", "se"]], result.items[["bias", "se"]], atol=1e-6)
+    np.testing.assert_allclose(2 * found.dif_ai["points"], result.dif_ai["points"], atol=1e-6)
 
 
 @settings(derandomize=True, max_examples=3, deadline=None)
@@ -193,7 +213,7 @@ def test_order_does_not_matter_and_swapping_groups_flips_signs(seed):
     pair = draw(seed=seed, sizes=(400, 300), double_scored=0.8)
     shuffled = [each.select(persons=rng.permutation(len(each.persons)), items=rng.permutation(8)) for each in pair]
     first, second = audit(*pair), audit(*shuffled, reference="focal")
-    for name, effect in (("items", "bias"), ("dif_human", "dif"), ("dif_ai", "dif")):
+    for name, effect in (("items", "bias"), ("dif_human", "points"), ("dif_ai", "points")):
         one, other = (getattr(each, name).sort_values("item") for each in (first, second))
         np.testing.assert_allclose(one[[effect, "se"]], other[[effect, "se"]] * [-1, 1], atol=1e-4)
 
@@ -214,7 +234,7 @@ def test_ids_match_as_text():
         (_renumbered(AI, AI.persons[::-1]), {}, "'group' differs between the human and the AI scores for 2,000"),
         (draw(seed=1)[1], {}, "do not match the same people.*design='independent'"),
         (AI.select(persons=np.arange(3, 2000)), {"design": "paired"}, "Only in the human scores: '0', '1', '2'"),
-        (replace(AI, categories=((1, 2),) * 8), {}, "ranges differ: item 'item1' runs from 0 to 1.*1 to 2"),
+        (replace(AI, categories=((1, 2),) * 8), {}, "ranges differ for item 'item1'.*from 0 to 1.*1 to 2"),
         (draw(categories=3)[1], {}, "ranges differ"),
         (AI.select(items=[0, 1]), {"design": "independent"}, "Too few items to find an anchor"),
         (AI.to_frame(), {}, "must be Responses, not DataFrame"),

@@ -4,6 +4,7 @@ import pytest
 from cyclopts import App
 
 import itemfair as fair
+from benchmarks.essays import Essays
 from benchmarks.scorers import Scenario
 from itemfair.cli.audit import audit
 
@@ -29,11 +30,11 @@ def files(tmp_path, monkeypatch):
 def test_wide_and_long_files_give_the_python_result(line, capsys, tmp_path):
     run(f"{line} --out results")
     expected = fair.audit_scoring(HUMAN, AI, group="group", reference="reference")
-    for name, column in (("items", "bias"), ("overall", "p"), ("dif_ai", "dif"), ("agreement", "kappa")):
+    for name, column in (("items", "bias"), ("overall", "p"), ("dif_ai", "points"), ("agreement", "kappa")):
         np.testing.assert_allclose(
             pd.read_csv(f"results/{name}.csv")[column], getattr(expected, name)[column], atol=1e-6
         )
-    assert capsys.readouterr().out.startswith(repr(expected))
+    assert repr(expected) in capsys.readouterr().out
     assert "item1" in (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
 
 
@@ -44,6 +45,23 @@ def test_items_that_the_ai_did_not_score():
     run(f"human.csv ai.csv --items item1:item6 --ai-items item1 item2 {COMMON} --out wide")
     assert list(pd.read_csv("long/items.csv")["item"]) == ["item1", "item2"]
     pd.testing.assert_frame_equal(pd.read_csv("long/items.csv"), pd.read_csv("wide/items.csv"))
+
+
+def test_essays_with_a_second_rater_controls_and_several_scorers_and_variables(capsys, tmp_path):
+    frame = Essays(impact=-0.5, scorer="continuous").frame(np.random.default_rng(0))
+    frame = frame.assign(old=frame["ai"] - 0.4 * (frame["group"] == "focal"), prompt=frame["id"] % 3)
+    frame.assign(sex=np.where(frame["id"] % 2, "F", "<b>M")).to_csv("essays.csv", index=False)
+    run(
+        "essays.csv --human-score human --ai-score ai old --second-score second --control prompt "
+        "--group group sex --reference reference F --separately"
+    )
+    items, page = pd.read_csv("audit/items.csv"), (tmp_path / "audit" / "report.html").read_text(encoding="utf-8")
+    assert (len(items), set(items["method"])) == (4, {"second rater"})
+    assert list(pd.read_csv("audit/comparison.csv")["less_biased"]) == ["ai", "neither"]
+    for text in (capsys.readouterr().out, page):
+        assert "Scorer old should not be used until it is reviewed: it is biased by group." in text
+        assert "compared within each prompt" in text
+    assert "<b>" not in page
 
 
 def test_options_reach_the_audit():
@@ -59,7 +77,8 @@ def test_options_reach_the_audit():
         (f"human.csv {COMMON}", "Give two files"),
         (f"human.csv human.csv {COMMON}", "given for both"),
         (f"human.csv absent.csv {COMMON}", "Reading the AI scores.*absent.csv"),
-        (LONG.replace("engine", "rater"), "both 'rater'"),
+        (LONG.replace("engine", "rater"), "'rater' is named for two roles"),
+        (f"human.csv ai.csv --second-score h2 {COMMON}", "need one file"),
         (f"{LONG} --wrong blank", "only one scorer"),
         (f"{LONG} --out ai.csv", "not a writable folder"),
     ],

@@ -200,7 +200,8 @@ def test_audit_page_hides_the_means_of_a_tiny_group(report):
     human, ai = Scenario(sizes=(300, 3)).draw(np.random.default_rng(1))
     text = report(fair.audit_scoring(human, ai, group="group", reference="reference")).text
     assert "says nothing about fairness" in text
-    assert "24 rows are left out" in text
+    assert "Left out 1 group" in text
+    assert "focal 3" not in text
 
 
 def test_numbers():

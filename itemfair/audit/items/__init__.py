@@ -1,1 +1,1 @@
-"""The statistics of an audit from raw scores. Effects are in score points; positive favours the focal group."""
+"""The item response models of an audit. Effects are in score points; positive favours the focal group."""

@@ -65,6 +65,7 @@ def shared_asymptotes(*groups: Bends) -> Asymptotes:
     design, residual = (
         np.concatenate(parts, axis=1) for parts in zip(*(each.regression() for each in groups), strict=True)
     )
-    weights = design @ np.linalg.pinv(design.mT @ design, rtol=1e-8, hermitian=True)
-    size = np.vecmat(residual, weights)
-    return Asymptotes(size, weights * (residual - np.matvec(design, size))[..., None])
+    weights = np.concatenate([each.curves.weights for each in groups])
+    effect = design @ np.linalg.pinv(design.mT * weights @ design, rtol=1e-8, hermitian=True)
+    size = np.vecmat(weights * residual, effect)
+    return Asymptotes(size, effect * (residual - np.matvec(design, size))[..., None])

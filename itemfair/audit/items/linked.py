@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from itemfair.aidif.linking import Link, link, median_shift
+from itemfair.audit.influence import Pair
 from itemfair.audit.items.asymptotes import Asymptotes, Bends, shared_asymptotes
 from itemfair.audit.items.score_curves import NODES, WEIGHTS, Curves
 
@@ -20,23 +21,20 @@ _LEVEL, _TILT = range(2)
 class ScoreDIF:
     """The focal group's expected score minus the reference group's at equal ability, for some items.
 
-    `influence` has a row for each of `people`. `anchor` holds the items' slopes in points and the doubt in the link.
+    `rows` are those of `Pair.rows`. `anchor` holds the items' slopes in points and the doubt in the link.
     """
 
     items: np.ndarray
     dif: np.ndarray
-    people: np.ndarray
-    influence: np.ndarray
+    rows: np.ndarray
     anchor: Link
 
     @property
     def covariance(self) -> np.ndarray:
-        return self.influence.T @ self.influence + self.anchor.doubt * np.outer(
-            self.anchor.loading, self.anchor.loading
-        )
+        return self.rows.T @ self.rows + self.anchor.doubt * np.outer(self.anchor.loading, self.anchor.loading)
 
 
-def score_dif(reference: Curves, focal: Curves, items: np.ndarray) -> ScoreDIF:
+def score_dif(reference: Curves, focal: Curves, items: np.ndarray, pair: Pair) -> ScoreDIF:
     """Link the groups' means and variances on the fair items, and compare every item's expected score."""
     groups = {-1: Bends(reference, items), 1: Bends(focal, items)}
     asymptotes = shared_asymptotes(*groups.values())
@@ -48,12 +46,13 @@ def score_dif(reference: Curves, focal: Curves, items: np.ndarray) -> ScoreDIF:
     gaps = _compare(groups, asymptotes, impact, stretch)
 
     influence = np.vstack([bends.curves.fit.influence(gaps.by_parameters[sign]) for sign, bends in groups.items()])
-    level, tilt = influence.T.reshape(2, len(items), -1) + np.matvec(asymptotes.influence, gaps.by_asymptotes)
+    influence += np.matvec(asymptotes.influence, gaps.by_asymptotes).reshape(2 * len(items), -1).T
+    level, tilt = pair.rows(pair.placed(np.r_[reference.people, focal.people], influence)).T.reshape(2, len(items), -1)
     spread = link(gaps.value[_TILT], gaps.by_stretch[_TILT], tilt @ tilt.T)
     gap = gaps.value[_LEVEL] - gaps.by_stretch[_LEVEL] * spread.shift
     level -= np.outer(gaps.by_stretch[_LEVEL], spread.weights @ tilt)
     anchor = link(gap, gaps.by_impact[_LEVEL], level @ level.T)
-    return ScoreDIF(items, anchor.remove(gap), np.r_[reference.people, focal.people], anchor.remove(level).T, anchor)
+    return ScoreDIF(items, anchor.remove(gap), anchor.remove(level).T, anchor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +98,6 @@ def _compare(groups: dict[int, Bends], asymptotes: Asymptotes, impact: float, st
             for sign, bends in groups.items()
         },
     )
-
-
-def cross_covariance(human: ScoreDIF, ai: ScoreDIF) -> np.ndarray:
-    """Cov(human DIF, AI DIF): the cross-product of the influence of the people whom both scored."""
-    _, first, second = np.intersect1d(human.people, ai.people, assume_unique=True, return_indices=True)
-    return human.influence[first].T @ ai.influence[second]
 
 
 def change_in_dif(human: ScoreDIF, ai: ScoreDIF, cross: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,24 +9,12 @@ latent, so each power of it is replaced by its posterior mean given all the pers
 group's calibration. That keeps the regression unbiased, needs no link between the groups, and allows for real DIF.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from itemfair.audit.items.score_curves import Curves
 
 # A quadratic leaves enough of a lenient scorer's curve to bias the total in large samples; a quartic adds nothing.
 DEGREE = 3
-
-
-@dataclass(frozen=True, eq=False)
-class PairedBias:
-    """Each item's bias and variance (NaN if the groups cannot be compared), and those of their sum."""
-
-    bias: np.ndarray
-    variance: np.ndarray
-    total: float
-    total_variance: float
 
 
 class _Group:
@@ -67,15 +55,17 @@ class _Group:
         self.jacobian[j] = -(direct[0] + np.einsum("jkq,jkpq->jp", counts, self.log_change)[present])
 
 
-def paired_bias(reference: Curves, focal: Curves, human: np.ndarray, ai: np.ndarray, items: np.ndarray) -> PairedBias:
-    """Estimate the bias of `items` from (person, item) scores, with the two groups' human calibrations."""
+def paired_bias(
+    reference: Curves, focal: Curves, human: np.ndarray, ai: np.ndarray, items: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The bias of `items` from (person, item) codes, with the two groups' human calibrations.
+
+    Also each person's influence (person, item), and the variance that this misses. NaN if the groups hardly overlap.
+    """
     groups = [_Group(curves, human, ai, items) for curves in (reference, focal)]
     bias, shortfall = np.array([_regress(groups, j) for j in range(len(items))]).T
-    own = np.vstack([group.influence for group in groups])
-    influence = own + np.vstack([group.curves.fit.influence(group.jacobian) for group in groups])
-    variance = np.vecdot(influence.T, influence.T) + np.maximum(shortfall, 0)
-    total_variance = np.sum(influence.sum(axis=1) ** 2) + max(np.nansum(shortfall), 0)
-    return PairedBias(bias, variance, float(np.nansum(bias)), float(total_variance))
+    influence = np.vstack([group.influence + group.curves.fit.influence(group.jacobian) for group in groups])
+    return bias, influence, np.maximum(shortfall, 0)
 
 
 def _regress(groups: list[_Group], j: int) -> tuple[float, float]:
@@ -91,15 +81,16 @@ def _regress(groups: list[_Group], j: int) -> tuple[float, float]:
     latent = np.vstack(moments)
     controls = np.column_stack([human[:, None] == np.arange(len(scores)), latent, scores[human] * latent[:, 0]])
 
-    inverse = np.linalg.pinv(controls.T @ controls, rtol=1e-12, hermitian=True)
-    contrast = is_focal - controls @ (inverse @ (is_focal @ controls))
+    sampling = np.concatenate([group.curves.weights[own] for group, own in zip(groups, rows, strict=True)])
+    inverse = np.linalg.pinv(controls.T * sampling @ controls, rtol=1e-12, hermitian=True)
+    contrast = is_focal - controls @ (inverse @ (sampling * is_focal @ controls))
     if contrast.var() < 0.01 * is_focal.var():
         return np.nan, np.nan
-    weight = contrast / (contrast @ contrast)
+    weight = sampling * contrast / (sampling @ contrast**2)
     bias = weight @ error
-    coefficients = inverse @ ((error - bias * is_focal) @ controls)
+    coefficients = inverse @ (sampling * (error - bias * is_focal) @ controls)
     residual = error - bias * is_focal - controls @ coefficients
-    leverage = np.vecdot(controls @ inverse, controls) + weight * contrast
+    leverage = sampling * np.vecdot(controls @ inverse, controls) + weight * contrast
     residual /= np.sqrt(np.maximum(1 - leverage, 0.01))
 
     polynomial = np.zeros((len(scores), DEGREE + 1))
@@ -108,7 +99,7 @@ def _regress(groups: list[_Group], j: int) -> tuple[float, float]:
     derivative = polynomial[:, 1:] * np.arange(1, DEGREE + 1) / unit
     for g, (group, own) in enumerate(zip(groups, rows, strict=True)):
         members = is_focal == g
-        group.influence[own, j] = (weight * residual)[members]
+        group.influence[own, j] = (weight * residual / sampling)[members]
         group.carry_calibration(j, weight[members], polynomial @ powers[g].T, derivative @ powers[g][:, :-1].T)
 
     # A small group with few disagreements has a sandwich variance near zero by luck. A group-blind scorer errs as

@@ -23,12 +23,15 @@ class Curves:
         The rows and columns of the audit's scores that were fitted, ascending.
     points : (fitted item, category)
         The score that each of the fit's categories stands for.
+    weights : (person,)
+        The sampling weights of `people`.
     """
 
     fit: "GroupFit"
     people: np.ndarray
     items: np.ndarray
     points: np.ndarray
+    weights: np.ndarray
 
     def position(self, items: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.items, items)
