@@ -22,8 +22,14 @@ def assemble(
     spec: Specification, draws: Draws, record: Mapping[str, Any], theirs: xr.Dataset | None = None
 ) -> tuple[xr.DataTree, Convergence]:
     """`record` holds the method, seed and anchor. `theirs` holds variables that the user added to the model."""
-    variables = {name: (("chain", "draw", *spec.variables[name]), values) for name, values in draws.values.items()}
-    for name, values in apply_anchor(draws.values, spec, record["anchor"], record["seed"]).values.items():
+    sampled = draws.values
+    if spec.data.design:
+        from itemfair.fitting.sandwich import stretched
+
+        assert draws.whitened is not None
+        sampled = stretched(draws.whitened)
+    variables = _labelled(spec, sampled)
+    for name, values in apply_anchor(sampled, spec, record["anchor"], record["seed"]).values.items():
         variables[name] = (("chain", "draw", "focal", "item")[: values.ndim], values)
     chains, length = draws.values["easiness"].shape[:2]
     steps = {"chain": np.arange(chains), "draw": np.arange(length)}
@@ -45,4 +51,17 @@ def assemble(
     }
     if draws.stats:
         groups["sample_stats"] = xr.Dataset({name: (tuple(steps), each) for name, each in draws.stats.items()}, steps)
-    return xr.DataTree.from_dict(groups), assess(posterior, draws.stats, draws.facts)
+    if not spec.data.design:
+        return xr.DataTree.from_dict(groups), assess(posterior, draws.stats, draws.facts)
+    # Stretching could hide a direction in which the chains do not mix, so the sampler's own draws are judged.
+    own = posterior.assign(_labelled(spec, draws.values))
+    verdict = assess(own, draws.stats, draws.facts)
+    groups["convergence"] = verdict.parameters.to_xarray()
+    before, after = (each[list(sampled)].var(tuple(steps), skipna=False) for each in (own, posterior))
+    groups["design_effect"] = after / before.where(before > 0)
+    groups["posterior"] = posterior.drop_vars(list(theirs or ()))  # a user's own variables cannot be stretched
+    return xr.DataTree.from_dict(groups), verdict
+
+
+def _labelled(spec: Specification, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: (("chain", "draw", *spec.variables[name]), each) for name, each in values.items()}

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from itemfair.api.displays import Explanation
+from itemfair.data.survey import refuse_design
 from itemfair.diagnostics.convergence import Convergence, assess
 from itemfair.findings import Finding
 from itemfair.models.specification import Specification
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from itemfair.api.model_checks import PredictiveCheck
 
 type PathLike = str | os.PathLike[str]
+
+_NO_LOO = "Leaving out one person at a time", "Judge a term of the larger model by its interval, which does."
 
 
 class Fit:
@@ -46,7 +49,8 @@ class Fit:
         """The verdict of all checks: `ok`, and advice if not."""
         if self._verdict is None:
             stats = self.idata["sample_stats"].to_dataset() if "sample_stats" in self.idata.children else {}
-            self._verdict = assess(self.idata["posterior"].to_dataset(), stats, self.posterior.run)
+            kept = self.idata["convergence"].to_dataset().to_dataframe() if self.spec.data.design else None
+            self._verdict = assess(self.idata["posterior"].to_dataset(), stats, self.posterior.run, kept)
         return self._verdict
 
     def items(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
@@ -81,12 +85,14 @@ class Fit:
         """ArviZ's PSIS-LOO, leaving out one person at a time. Large samples are subsampled, to `subsample` people."""
         from itemfair.diagnostics.loo import loo
 
+        refuse_design(self.spec.data.design, *_NO_LOO)
         return loo(self.posterior, subsample=subsample, seed=seed, converged=self.convergence().ok)
 
     def add_log_likelihood(self) -> xr.DataTree:
         """Add each person's log-likelihood at each draw to `idata`, as ``az.loo`` needs, and return `idata`."""
         from itemfair.diagnostics.loo import add_log_likelihood
 
+        refuse_design(self.spec.data.design, *_NO_LOO)
         return add_log_likelihood(self.posterior)
 
     def posterior_predictive(self, *, draws: int = 200, seed: int = 0) -> "PredictiveCheck":

@@ -76,7 +76,7 @@ class Model[F: Fit]:
 
         record = {"method": "pymc", "seed": check_whole("seed", seed, 0), "anchor": check_anchor(anchor, self.spec)}
         changes = self._changes()
-        return self._fitted(*adopt(self.spec, self._grid, idata, changes, record))
+        return self._fitted(*adopt(self.spec, self.pymc, self._grid, idata, changes, record))
 
     def fit(
         self,

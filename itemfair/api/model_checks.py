@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from itemfair.checks import check_whole
+from itemfair.data.survey import refuse_design
 from itemfair.diagnostics.predictive import Checks, check
 from itemfair.diagnostics.sensitivity import flag_sensitivity
 from itemfair.errors import InputError
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LEAST_DRAWS, MOST_DRAWS = 20, 4_000  # with fewer, no p could fall to 0.05
+_WITHOUT_DESIGN = "Run it on the data read without the design, where it will overstate the evidence of misfit."
 
 
 class PredictiveCheck(Checks):
@@ -47,6 +49,7 @@ def prior_predictive(spec: Specification, *, draws: int = 200, seed: int | None 
     from itemfair.diagnostics.prior import prior_draws
 
     check_whole("draws", draws, LEAST_DRAWS, MOST_DRAWS)
+    refuse_design(spec.data.design, "A predictive check", _WITHOUT_DESIGN)
     rng = np.random.default_rng(seed)
     return check(PredictiveCheck, "prior", spec, prior_draws(spec, draws, rng), rng)
 
@@ -56,6 +59,7 @@ def posterior_predictive(
 ) -> PredictiveCheck:
     """Compare the data with replicates from evenly spaced draws, which repeat if there are too few."""
     check_whole("draws", draws, LEAST_DRAWS, MOST_DRAWS)
+    refuse_design(posterior.spec.data.design, "A predictive check", _WITHOUT_DESIGN)
     chosen = np.resize(posterior.spaced(draws), draws)
     values = {name: pooled(each)[chosen] for name, each in posterior.sampled.items()}
     return check(PredictiveCheck, "posterior", posterior.spec, values, np.random.default_rng(seed), converged=converged)
@@ -70,6 +74,7 @@ def sensitivity(posterior: Posterior, *, anchor: Anchor | None = None, ci_prob: 
     """
     from itemfair.diagnostics.prior import log_prior
 
+    refuse_design(posterior.spec.data.design, "Power scaling", "Fit again with priors=Priors(...), and compare.")
     if posterior.run.get("custom"):
         raise InputError("itemfair does not know the priors that you added. Use az.psense_summary on your own draws.")
     return flag_sensitivity(posterior, log_prior(posterior.spec, posterior.sampled), anchor, ci_prob)

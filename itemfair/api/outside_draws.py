@@ -8,15 +8,20 @@ import xarray as xr
 
 from itemfair.api.assembly import assemble
 from itemfair.backend.chains import STATS
+from itemfair.backend.density import Density
 from itemfair.data.names import listing
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.errors import InputError
 from itemfair.fitting.accuracy import grid_facts
-from itemfair.fitting.draws import Draws
+from itemfair.fitting.draws import Draws, Whitened
+from itemfair.fitting.mode import Approximation
+from itemfair.fitting.whitening import Whitening
 from itemfair.likelihood import Grid
+from itemfair.models.coordinates import to_coordinates
 from itemfair.models.specification import Specification
 
 _AGAIN = "Pass what pm.sample(model=model.pymc) returns for this model."
+_DRAWS_PER_PARAMETER = 10  # with fewer, their covariance is too rough to build a sandwich on
 
 
 def contents(model: Any) -> dict[str, bytes]:
@@ -25,7 +30,7 @@ def contents(model: Any) -> dict[str, bytes]:
 
 
 def adopt(
-    spec: Specification, grid: Grid, idata: Any, changes: list[str], record: Mapping[str, Any]
+    spec: Specification, model: Any, grid: Grid, idata: Any, changes: list[str], record: Mapping[str, Any]
 ) -> tuple[xr.DataTree, Convergence]:
     """`changes` names what was added to the model, or set anew. Every variable and group of `idata` is kept."""
     if not isinstance(idata, xr.DataTree) or "posterior" not in idata.children:
@@ -54,10 +59,36 @@ def adopt(
     own = {name for term in spec.terms for name in term.start(spec)}
     theirs = posterior.drop_vars([*spec.variables, *own], errors="ignore")
     record = {**record, "custom": list(dict.fromkeys([*changes, *map(str, theirs)]))}
-    tree, verdict = assemble(spec, Draws(values, stats, grid_facts(spec, grid, values)), record, theirs)
+    whitened = _whitened(spec, model, grid, posterior) if spec.data.design else None
+    tree, verdict = assemble(spec, Draws(values, stats, grid_facts(spec, grid, values), whitened), record, theirs)
     for name, group in idata.children.items():
+        if name == "posterior" and whitened:
+            name = "posterior_without_design"
         tree[name] = group.copy() if name not in tree.children else _merged(tree[name], group)
     return tree, verdict
+
+
+def _whitened(spec: Specification, model: Any, grid: Grid, posterior: xr.Dataset) -> Whitened:
+    """The draws in the coordinates of our own sampler, and standardised by their own covariance."""
+    density, free = Density(spec, grid, {name: model[name].get_value() for name in spec.constants}), {}
+    for name in density.start:
+        if name not in posterior:
+            raise InputError(f"The draws lack {name!r}. {_AGAIN} Do not limit var_names.")
+        free[name] = posterior[name].transpose("chain", "draw", *model.named_vars_to_dims.get(name, ())).to_numpy()
+        if transform := model.rvs_to_transforms[model[name]]:
+            value = model[name].type.clone(shape=(None,) * free[name].ndim)()
+            forward = transform.forward(value, *model[name].owner.inputs)
+            free[name] = forward.eval({value: free[name]}, mode="FAST_COMPILE")
+    steps = posterior.sizes["chain"], posterior.sizes["draw"]
+    points = np.hstack([x.reshape(np.prod(steps), -1) for x in to_coordinates(free, spec.settings.unit).values()])
+    if len(points) < _DRAWS_PER_PARAMETER * density.size:
+        raise InputError(
+            f"Under a survey design this model needs {_DRAWS_PER_PARAMETER * density.size:,} draws in all, and there "
+            f"are {len(points):,}. Draw more."
+        )
+    centre, root = points.mean(axis=0), np.linalg.cholesky(np.cov(points, rowvar=False))
+    z = np.linalg.solve(root, (points - centre).T).T.reshape(*steps, -1)
+    return Whitened(Approximation(density, centre, Whitening.whole(root)), z, other_priors=True)
 
 
 def _merged(ours: Any, theirs: xr.DataTree) -> xr.Dataset:

@@ -6,6 +6,7 @@ import json
 import math
 import threading
 from collections.abc import Mapping
+from copy import copy
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -19,7 +20,7 @@ from itemfair.backend import callbacks
 from itemfair.backend.cache import cached_json
 from itemfair.backend.callbacks import Table
 from itemfair.backend.tape import Tape
-from itemfair.likelihood import Grid, kernel
+from itemfair.likelihood import Grid, Likelihood, kernel
 from itemfair.models.coordinates import to_coordinates
 from itemfair.models.specification import Specification
 
@@ -37,6 +38,7 @@ class Density:
 
     def __init__(self, spec: Specification, grid: Grid, constants: Mapping[str, NDArray] | None = None) -> None:
         self.spec, self.grid, self.constants = spec, grid, constants or spec.constants
+        self.likelihood = spec.likelihood
         rough = {name: value for term in spec.terms for name, value in term.start(spec).items()}
         self.start = to_coordinates(rough, spec.settings.unit)
         self.size = sum(value.size for value in self.start.values())
@@ -76,8 +78,14 @@ class Density:
         """What `callbacks.evaluate` needs, with working memory for one thread."""
         memory, (before, after) = self._memory.copy(), self._code
         results, parameters, by = (memory[at[0] :] for at in (self._density, self._parameters, self._by_parameters))
-        call = self.spec.likelihood.flat_call(self.grid, want)
+        call = self.likelihood.flat_call(self.grid, want)
         return Table(memory, results, self.size, before, len(before), after, len(after), *call, parameters, by)
+
+    def with_likelihood(self, likelihood: Likelihood) -> "Density":
+        """The same priors and grid, for other people or other weights."""
+        other = copy(self)
+        other.likelihood, other._own = likelihood, threading.local()
+        return other
 
     def join(self, point: Mapping[str, Any]) -> NDArray:
         return np.concatenate([np.broadcast_to(point[name], like.shape).ravel() for name, like in self.start.items()])

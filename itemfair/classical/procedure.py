@@ -117,17 +117,19 @@ def purified(run: Callable[[NDArray], Columns], table: Columns, usable: NDArray)
     history = [usable]
     while True:
         clean, caveat = usable & ~table["suspect"], ""
-        if clean.sum() < max(MIN_LINK, (len(clean) + np.isnan(table["p"]).sum()) / 2) and (clean != usable).any():
+        enough = max(MIN_LINK, (len(clean) + np.isnan(table["p"]).sum()) / 2)
+        shift = np.where(usable, table["shift"], np.nan)
+        if clean.sum() < enough and (clean != usable).any():
             # In a large sample a biased total makes every item suspect, the fair ones included.
-            clean = usable & _most_alike(np.where(usable, table["shift"], np.nan))
+            clean = usable & _most_alike(shift)
             caveat = "purification ran out of anchors; matched on the half of the items that are most alike"
         repeats = [step for step, earlier in enumerate(history) if (earlier == clean).all()]
         if repeats == [len(history) - 1]:
             return table, clean, caveat
         if repeats:
             steady = np.all(history[repeats[0] :], axis=0)
-            clean = steady if steady.sum() >= MIN_LINK else clean
-            return run(clean), clean, "purification went in a cycle; matched on the items that stayed clean in it"
+            clean = steady if steady.sum() >= enough else usable & _most_alike(shift)
+            return run(clean), clean, "purification went in a cycle; matched on the items that were steadiest in it"
         if len(history) > MAX_ROUNDS:
             return table, history[-1], f"purification had not settled after {MAX_ROUNDS} rounds"
         history.append(clean)

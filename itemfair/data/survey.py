@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -123,6 +123,36 @@ class SurveyDesign:
         """The variance (...) of each weighted total of `influence` (person, ...)."""
         return np.square(self.rows(influence)).sum(axis=0)
 
+    def row_weights(self, most: int) -> tuple[int, Callable[[int], NDArray[np.float64]]]:
+        """The number of rows, and a function from a row to the weights (person,) whose totals make it up.
+
+        If there are more than `most` rows, they give way to that many random sums, with the same R'R on average.
+        """
+        position, strata = self._layout
+        absent = self.sampled - np.bincount(strata, minlength=len(self.sampled))
+        partial = np.flatnonzero((absent > 0) & (absent < self.sampled))
+        n_rows = len(strata) + len(partial) if self.replicates is None else self.replicates.shape[1]
+        weights, factor = self.corrected_weights, np.sqrt(self.sampled / (self.sampled - 1))[strata]
+
+        def weights_of(row: int) -> NDArray[np.float64]:
+            if n_rows <= most:
+                mix = 1.0 * (np.arange(n_rows) == row)
+            else:
+                mix = (np.random.default_rng(row).integers(2, size=n_rows, dtype=bool) - 0.5) * (2 / np.sqrt(most))
+            if self.replicates is not None:
+                return weights * (self.replicates @ mix)
+            sums = np.bincount(strata, mix[: len(strata)], len(self.sampled))
+            sums[partial] += np.sqrt(absent[partial]) * mix[len(strata) :]
+            return weights * (factor * (mix[: len(strata)] - (sums / self.sampled)[strata]))[position]
+
+        return min(n_rows, most), weights_of
+
+    def inflation(self, gains: ArrayLike) -> float:
+        """What to divide a weighted log-likelihood ratio by, from each person's unweighted part in it. At least 1."""
+        gains = np.asarray(gains) - np.average(gains, weights=self.weights)
+        effect = self.variance(gains) / max(self.weights @ gains**2, np.finfo(float).tiny)
+        return max(float(effect), 1.0) * float(self.widening.min()) ** 2
+
     @cached_property
     def corrected_weights(self) -> NDArray[np.float64]:
         """The weights times the small-sample correction of each person's group, as `rows` applies them."""
@@ -204,6 +234,12 @@ class SurveyDesign:
                 count = np.trace(spread) ** 2 / max(np.sum(spread**2), np.finfo(float).tiny)
             found.append((variance, kept, max(count * kept, 1.0)))
         return np.array(found).T
+
+
+def refuse_design(design: SurveyDesign | None, method: str, remedy: str) -> None:
+    """For a method that can only treat people as independent and equally weighted."""
+    if design:
+        raise InputError(f"{method} cannot allow for the survey design ({design.description}). {remedy}")
 
 
 def _sums(values: NDArray, codes: NDArray, n_codes: int, weights: NDArray) -> NDArray[np.float64]:

@@ -59,9 +59,12 @@ class Convergence:
         return f"Converged: {', '.join(text.format(value[name]) for name, text in phrases.items() if name in value)}."
 
 
-def assess(posterior: xr.Dataset, stats: Mapping, facts: Mapping) -> Convergence:
-    """Check draws, the sampler's statistics for each, and facts about the run."""
-    parameters = _parameters(posterior, importance="pareto_k" in facts)
+def assess(
+    posterior: xr.Dataset, stats: Mapping, facts: Mapping, parameters: pd.DataFrame | None = None
+) -> Convergence:
+    """Check draws, the sampler's statistics for each, and facts about the run. `parameters` may be known already."""
+    if parameters is None:
+        parameters = _parameters(posterior, importance="pareto_k" in facts)
     more = MORE_DRAWS.format(more=max(4 * posterior.sizes["draw"], 1000))
     rows = [*_mixing(parameters, more), *_sampler(stats, facts)]
     checks = pd.DataFrame(rows, columns=["check", "value", "limit", "ok", "problem"])

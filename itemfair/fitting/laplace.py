@@ -8,7 +8,7 @@ from arviz_stats.base import array_stats
 from numpy.typing import NDArray
 
 from itemfair.fitting.accuracy import grid_facts
-from itemfair.fitting.draws import Advance, Draws
+from itemfair.fitting.draws import Advance, Draws, Whitened
 from itemfair.fitting.mode import Approximation, map_points
 
 _BATCH = 100
@@ -22,7 +22,7 @@ class Laplace:
         self.approximation = self._at_mean(approximation)
         # The approximation gets better as its evaluations get dearer.
         self.default_draws = 4000 if approximation.density.spec.data.scores.size < 5_000_000 else 1500
-        self._points: list[NDArray] = []
+        self._z: list[NDArray] = []
         self._log_ratios: list[NDArray] = []
 
     def iterations(self, draws: int) -> int:
@@ -32,8 +32,8 @@ class Laplace:
         density = self.approximation.density
         for done in range(0, draws, _BATCH):
             z = self.rng.standard_normal((min(_BATCH, draws - done), density.size))
-            self._points.append(self.approximation.points(z))
-            log_density = map_points(density.log_density, self._points[-1], density, self.cores)
+            self._z.append(z)
+            log_density = map_points(density.log_density, self.approximation.points(z), density, self.cores)
             self._log_ratios.append(np.array(log_density) + (z**2).sum(axis=1) / 2)
             advance(len(z))
         log_ratios = np.concatenate(self._log_ratios)
@@ -41,14 +41,15 @@ class Laplace:
         log_weights, pareto_k = array_stats.psislw(-np.maximum(log_ratios - log_ratios.max(), -700))
         ends = np.exp(log_weights).cumsum()
         chosen = np.searchsorted(ends, (np.arange(len(ends)) + self.rng.random()) * ends[-1] / len(ends))
-        values = density.values(np.concatenate(self._points)[None, chosen])
+        whitened = Whitened(self.approximation, np.concatenate(self._z)[None, chosen], self.cores)
+        values = density.values(self.approximation.points(whitened.z))
         facts = {"pareto_k": float(pareto_k), "importance_ess": float(ends[-1] ** 2 / np.exp(2 * log_weights).sum())}
-        return Draws(values, {}, facts | grid_facts(density.spec, density.grid, values))
+        return Draws(values, {}, facts | grid_facts(density.spec, density.grid, values), whitened)
 
     def mend(self, failed: Collection[str]) -> bool:
         if "quadrature" not in failed:
             return False
-        self.approximation, self._points, self._log_ratios = self.approximation.on_finer_grid(), [], []
+        self.approximation, self._z, self._log_ratios = self.approximation.on_finer_grid(), [], []
         return True
 
     def _at_mean(self, approximation: Approximation) -> Approximation:

@@ -35,9 +35,7 @@ class Approximation:
         return replace(self, density=Density(density.spec, density.grid.finer().finer(), density.constants))
 
 
-def map_points(
-    function: Callable[[NDArray], Any], points: Iterable[NDArray], density: Density, cores: int
-) -> list[Any]:
+def map_points(function: Callable[[Any], Any], points: Iterable[Any], density: Density, cores: int) -> list[Any]:
     """Evaluate a function of the density at many points, on several cores if that pays."""
     return in_threads(function, points, useful_cores(int(density.spec.answers.sum()), cores))
 
@@ -49,7 +47,7 @@ def approximate(spec: Specification, cores: int) -> Approximation:
     point = climb(density, density.join(density.start), rough, slope=0.3)
     for _ in range(5):
         density, point = _settle(density, point)
-        scale = whiten(_curvature(density, point, cores), rough, blocks_of(spec, density.start))
+        scale = whiten(curvature_at(density, point, cores), rough, blocks_of(spec, density.start))
         before, point = point, climb(density, point, scale, slope=0.01)
         if np.abs((point - before) / scale.sds()).max() < 0.5:
             break
@@ -77,7 +75,7 @@ def _settle(density: Density, point: NDArray) -> tuple[Density, NDArray]:
     return Density(spec, steeper_grid(spec.likelihood, spec.parameters(values), steeper), constants), density.join(free)
 
 
-def _curvature(density: Density, point: NDArray, cores: int) -> Callable[[Iterable[NDArray]], NDArray]:
+def curvature_at(density: Density, point: NDArray, cores: int) -> Callable[[Iterable[NDArray]], NDArray]:
     """Minus the Hessian times each of some directions, which are about one SD long, from differences of gradients."""
     here = density(point)[1]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from itemfair.backend.callbacks import whitened_table
 from itemfair.backend.chains import run_chain
 from itemfair.fitting.accuracy import grid_facts
-from itemfair.fitting.draws import Advance, Draws
+from itemfair.fitting.draws import Advance, Draws, Whitened
 from itemfair.fitting.mode import Approximation
 from itemfair.fitting.threads import in_threads
 
@@ -47,11 +47,13 @@ class NUTS:
         self._runs.append(self.sample(draws, advance))
         stats = {name: np.concatenate([run[name] for run in self._runs], axis=1) for name in self._runs[0]}
         density = self.approximation.density
-        values = density.values(self.approximation.points(stats.pop("z")))
+        whitened = Whitened(self.approximation, stats.pop("z"), self.cores)
+        values = density.values(self.approximation.points(whitened.z))
         return Draws(
             values,
             stats,
             {"tune": self.tune, "target_accept": self.target_accept, **grid_facts(density.spec, density.grid, values)},
+            whitened,
         )
 
     def mend(self, failed: Collection[str]) -> bool:

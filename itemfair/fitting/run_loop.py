@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from itemfair.checks import check_choice, check_whole
+from itemfair.data.survey import refuse_design
 from itemfair.errors import InputError
 from itemfair.fitting.draws import Advance, Draws, Sampler
 from itemfair.fitting.threads import available_cores, single_blas
@@ -84,6 +85,7 @@ def _sampler(spec: Specification, options: RunOptions) -> Sampler:
         **({"tune": options.tune} if options.tune else {}),
     }
     if options.method == "gibbs":
+        refuse_design(spec.data.design, "The Gibbs sampler", "Use method='nuts' or 'laplace'.")
         from itemfair.fitting.gibbs import Gibbs
 
         return Gibbs(spec, rng, **tuning)

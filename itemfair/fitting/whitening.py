@@ -51,6 +51,13 @@ class Whitening:
     directions: NDArray[np.float32]
     gains: NDArray[np.float64]
 
+    @classmethod
+    def whole(cls, root: NDArray) -> "Whitening":
+        """From the Cholesky factor of a covariance."""
+        blocks = Blocks(np.arange(len(root)), np.empty((0, 0), np.intp), True)
+        own, directions = np.empty((0, 0, len(root)), np.float32), np.empty((0, len(root)), np.float32)
+        return cls(blocks, root.astype(np.float32), own, directions, np.empty(0))
+
     def stretch(self, z: NDArray) -> NDArray:
         """The map, on the last axis."""
         flat, (common, members) = _padded(self._corrected(z)), (self.blocks.common, self.blocks.members)

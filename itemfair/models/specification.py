@@ -97,7 +97,8 @@ class Specification:
     @cached_property
     def likelihood(self) -> Likelihood:
         cells = self.cells[1] if self.covariate_design else None
-        return Likelihood(self.data.scores, self.items, self.grouped.codes, cells, skews=self.skews)
+        weights = self.data.design and self.data.design.balanced.weights
+        return Likelihood(self.data.scores, self.items, self.grouped.codes, cells, skews=self.skews, weights=weights)
 
     def predictor(self, sampled: Mapping[str, Any]) -> Predictor:
         """The groups' curves, from the values of `variables`: one draw or, with leading dimensions, many."""

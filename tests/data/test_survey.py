@@ -71,6 +71,20 @@ def test_interval_for_a_group_in_four_of_thirty_schools_covers(declared):
     assert np.mean(np.abs(gap) < stats.t.ppf(0.975, df) * variance**0.5) > 0.94
 
 
+@pytest.mark.parametrize("design", [*DECLARED.values(), {"replicates": "rep*"}])
+def test_row_weights_make_up_the_rows(design):
+    data = read(sample(), weights="w", **design)
+    data = data.select(persons=data.covariates["kept"])
+    values = data.covariates[["x", "y"]].to_numpy()
+    n_rows, weights_of = data.design.row_weights(1000)
+    np.testing.assert_allclose(
+        [weights_of(row) @ values for row in range(n_rows)], data.design.rows(values), atol=1e-12
+    )
+    n_rows, weights_of = data.design.row_weights(3)
+    sums = np.array([weights_of(row) @ values for row in range(3000)])
+    np.testing.assert_allclose(np.square(sums).mean(axis=0) * n_rows, data.design.variance(values), rtol=0.08)
+
+
 def test_scale_of_the_weights_changes_nothing():
     frame = sample()
     scaled = frame.assign(**{name: frame[name] * 1e6 for name in frame.filter(regex="^w|^rep")})

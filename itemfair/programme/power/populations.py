@@ -13,6 +13,7 @@ from itemfair.api.dif_model import DIFModel
 from itemfair.data.names import find, listing
 from itemfair.data.responses import MISSING, Responses
 from itemfair.data.simulate import simulate_dif
+from itemfair.data.survey import refuse_design
 from itemfair.errors import InputError
 from itemfair.likelihood import Parameters, shapes
 from itemfair.models.settings import default_link
@@ -75,6 +76,8 @@ class Fitted:
 
     def __init__(self, fit: DIFFit, focal: str | None) -> None:
         spec, posterior, grouped = fit.spec, fit.posterior, fit.spec.grouped
+        remedy = "Fit without it, and multiply the number of people needed by `design_effect` in this fit's dif()."
+        refuse_design(spec.data.design, "The simulation of power", remedy)
         if not fit.convergence().ok:
             raise InputError("The fit did not converge, so it cannot stand for the test. See fit.convergence().")
         if focal is None and len(grouped.focal) != 1:
