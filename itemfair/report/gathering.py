@@ -10,12 +10,14 @@ from itemfair.findings import Finding
 from itemfair.report.view import View
 from itemfair.report.wording import flagged_rows
 from itemfair.results import effect_sizes as verdicts
+from itemfair.results.design_effects import design_findings
 from itemfair.results.explanation import lltm_findings
 from itemfair.results.parameters import item_findings
 
 # Further things to look for in every fit. Their findings pass through the small-cell rule like the rest.
 SOURCES: tuple[Callable[[View], Iterable[Finding]], ...] = (
     lambda view: fit_findings(view.posterior, view.effects if view.settings.dif else None, view.ci_prob),
+    lambda view: design_findings(view.posterior),
     lambda view: item_findings(view.posterior),
     lambda view: lltm_findings(view.posterior, view.ci_prob) if view.settings.features else (),
 )
