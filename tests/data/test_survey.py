@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from benchmarks.schools import GROUPS, school_sample
 from itemfair import InputError, Responses, read_responses
 from itemfair.cli.inputs import InputOptions
 from itemfair.data.groups import split_groups
+from itemfair.data.structure.search import find_structure
 
 R = json.loads((Path(__file__).parents[1] / "reference/survey/design.json").read_text())
 DECLARED = {
@@ -83,6 +85,17 @@ def test_row_weights_make_up_the_rows(design):
     n_rows, weights_of = data.design.row_weights(3)
     sums = np.array([weights_of(row) @ values for row in range(3000)])
     np.testing.assert_allclose(np.square(sums).mean(axis=0) * n_rows, data.design.variance(values), rtol=0.08)
+
+
+def test_what_schools_teach_is_not_taken_for_dependence_between_items():
+    frames = [school_sample(seed, 30, pupils=200, teaching=0.4) for seed in range(6)]
+    fooled, honoured = (
+        sum(bool(find_structure(split_groups(read(frame, **design), **GROUPS)).sets) for frame in frames)
+        for design in ({}, {"cluster": "school"})
+    )
+    assert honoured == 0 < fooled
+    frame = frames[0].assign(Q2=frames[0]["Q2"].mask(frames[0].index % 3 == 0, frames[0]["Q1"]))
+    assert find_structure(split_groups(read(frame, cluster="school"), **GROUPS)).sets[0].items == ("Q1", "Q2")
 
 
 def test_scale_of_the_weights_changes_nothing():

@@ -5,15 +5,17 @@ guessing, skewed ability, impact and DIF all break that rule. So each item is re
 within each group, and only one straight line, the same for all groups, is put back.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from itemfair.data.structure.answers import Answers
+from itemfair.data.survey import SurveyDesign
 
 _RIDGE = np.array([1e-6, 1.0, 20.0, 60.0])  # on the cubic's coefficients: a small group gets a straight line
 _LEAST_PAIRED = 20
+_PROBES = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,8 @@ class Pairs:
     ceiling: NDArray
 
 
-def pairs_of(scores: NDArray, groups: NDArray, n_categories: NDArray) -> Pairs:
-    """Correlate the items within groups."""
+def pairs_of(scores: NDArray, groups: NDArray, n_categories: NDArray, design: SurveyDesign | None = None) -> Pairs:
+    """Correlate the items within groups. Weights do not bear on dependence, but clusters make chance look like it."""
     answers = Answers(scores)
     item, person = answers.item, answers.person
     cell = groups[person] * answers.n_items + item
@@ -64,6 +66,8 @@ def pairs_of(scores: NDArray, groups: NDArray, n_categories: NDArray) -> Pairs:
     spread = np.maximum(answers.products(residual**2) / n, np.outer(variance, variance)) + 1e-3
     precision = np.where(n >= _LEAST_PAIRED, n / spread, 0)
     np.fill_diagonal(precision, 0)
+    if design and design.is_clustered:
+        precision /= _design_effect(answers, residual, design)
 
     curvature = answers.item_means((z - line[item] * total) * powers[2]) / np.sqrt(2)
     # Someone who answers at random has the same chance on every item, whatever its difficulty. On a right-or-wrong item
@@ -78,6 +82,21 @@ def pairs_of(scores: NDArray, groups: NDArray, n_categories: NDArray) -> Pairs:
     nuisance = np.array(factors)
     nuisance -= np.outer(nuisance @ line, line) / (line @ line + 1e-9)
     return Pairs(answers.products(residual) / n + np.outer(line, line), precision, nuisance, 1 - 1.5 / n_categories**2)
+
+
+def _design_effect(answers: Answers, residual: NDArray, design: SurveyDesign) -> float:
+    """That of a typical pair's product, from the products of neighbouring answers, dealt into a few sums."""
+    same = answers.person[1:] == answers.person[:-1]
+    pair, products = (
+        (answers.item[:-1] * answers.n_items + answers.item[1:])[same],
+        (residual[:-1] * residual[1:])[same],
+    )
+    pair = np.unique(pair, return_inverse=True)[1]
+    products -= (np.bincount(pair, products) / np.bincount(pair))[pair]
+    cells = answers.person[1:][same] * _PROBES + pair % _PROBES
+    sums = np.bincount(cells, products, answers.n_people * _PROBES).reshape(-1, _PROBES)
+    variance = replace(design, weights=np.ones(answers.n_people)).variance(sums).sum()
+    return max(variance / (np.square(sums).sum() + 1e-9), 1.0)
 
 
 def _directions(evidence: NDArray) -> NDArray:

@@ -1,6 +1,6 @@
 """The search for dependent items and several traits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +47,8 @@ def find_structure(grouped: Grouped) -> Structure:
     by_name = np.argsort(data.items)
     people = _sample(grouped, by_name)
     n_categories = data.n_categories[by_name]
-    pairs = pairs_of(data.scores[people].take(by_name, axis=1), grouped.codes[people], n_categories)
+    design = data.design and replace(data.design.select(people), groups=None)
+    pairs = pairs_of(data.scores[people].take(by_name, axis=1), grouped.codes[people], n_categories, design)
     sets = dependent_sets(pairs)
 
     def positions(members: list[int]) -> list[int]:
