@@ -40,6 +40,8 @@ class FairItems:
         Other items in line with each other, if they are nearly as many.
     error : float
         Monte Carlo error of the origin that all draws share, and which their MCSE therefore misses.
+    chance, variance : (item,), float
+        Each item's chance of being ordinary, and the origin's variance. They are exact, whatever the draws.
     """
 
     sets: NDArray[np.bool_]
@@ -48,6 +50,8 @@ class FairItems:
     agreeing: NDArray[np.bool_]
     rival: NDArray[np.bool_]
     error: float
+    chance: NDArray
+    variance: float
 
 
 def fair_items(
@@ -101,7 +105,10 @@ def fair_items(
         sets = np.where(rng.random((n_draws, 1)) < 0.5, agreeing, rival)
     sets[~sets.any(axis=1)] = True
     rival &= rival.sum() >= max(_RIVAL * agreeing.sum(), 2)
-    return FairItems(sets, spread[at], origins[at], agreeing, rival, error)
+    likely = np.nonzero(posterior > 1e-9)
+    chance = posterior[likely] @ expit(evidence[likely[1:]] + prior_odds[likely[0], None])
+    variance = float(by_origin @ (origins - by_origin @ origins) ** 2)
+    return FairItems(sets, spread[at], origins[at], agreeing, rival, error, chance, variance)
 
 
 def _origins(mean: NDArray, sd: NDArray, loading: NDArray) -> NDArray:

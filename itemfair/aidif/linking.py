@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-# Unfair items are taken to stray by about this many standard deviations of ability, and to be under half of all.
-_STRAY = 0.7
-_UNFAIR_SHARES = np.array([0.03, 0.1, 0.2, 0.3, 0.45])
+from itemfair.fair_items import fair_items
+
+_ABILITY_PER_PROBIT = 1.25  # in SDs, on a typical item
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,31 +64,12 @@ def link(gap: np.ndarray, loading: np.ndarray, covariance: np.ndarray, item: np.
     # Sampling error in the groups' mean ability moves all gaps alike, so it says nothing about any one item.
     flat = Link(0.0, _least_squares(loadings, 1 / np.maximum(np.diag(pooled), least)), loadings, 0.0)
     own = np.maximum(np.diag(flat.remove_from_covariance(pooled)) * len(gaps) / (len(gaps) - 1), least)
-    fair, spread = _mixture(gaps, loadings, own)
-    weights = _least_squares(loadings, fair / own)
-    doubt = max(spread - weights**2 @ own, 0.0)
+    probit = _ABILITY_PER_PROBIT * float(np.median(np.abs(loadings)))
+    fair = fair_items(gaps, np.sqrt(own), loadings, probit, 1, np.random.default_rng(0), spreads={0.0: 1.0})
+    weights = _least_squares(loadings, np.maximum(fair.chance, 1e-12) / own)
+    doubt = max(fair.variance - weights**2 @ own, 0.0)
     return Link(float(weights @ gaps), weights @ pool, loading, float(doubt))
 
 
 def _least_squares(loading: np.ndarray, precision: np.ndarray) -> np.ndarray:
     return precision * loading / (precision @ loading**2)
-
-
-def _mixture(gap: np.ndarray, loading: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each item's posterior chance of being fair, and the posterior variance of the shift."""
-    # The posterior lives near the items' own estimates, however large the sample, so the grid is laid there.
-    typical = np.median(np.abs(loading))
-    used = np.abs(loading) > 0.1 * typical
-    steps = np.linspace(-3, 3, 2 * (100 // used.sum()) + 3)[1:-1]
-    grid = np.sort(((gap + np.outer(steps, np.sqrt(variance)))[:, used] / loading[used]).ravel())
-
-    squares, wide = (gap - np.outer(grid, loading)) ** 2, variance + (_STRAY * typical) ** 2
-    odds = np.exp(-0.5 * squares * (1 / variance - 1 / wide)) * np.sqrt(wide / variance)
-    share = _UNFAIR_SHARES[:, None, None]
-    either = (1 - share) * odds + share
-    log_posterior = np.log(either).sum(axis=2) - 0.5 * squares @ (1 / wide)
-    posterior = np.exp(log_posterior - log_posterior.max()) * np.maximum(np.gradient(grid), 1e-300)
-    posterior /= posterior.sum()
-    by_shift = posterior.sum(axis=0)
-    fair = 1 - np.einsum("sg,sgj->j", posterior, share / either)
-    return np.maximum(fair, 1e-12), float(by_shift @ (grid - by_shift @ grid) ** 2)
