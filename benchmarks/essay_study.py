@@ -1,4 +1,4 @@
-"""Error rates and power on essays: python -m benchmarks.essay_study [level | power | hard] [--repeats N]."""
+"""Error rates and power on essays: python -m benchmarks.essay_study [STUDY ...] [--repeats N]."""
 
 import zlib
 from dataclasses import replace
@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+import itemfair as fair
 from benchmarks.audit_study import main
 from benchmarks.essays import SCORERS, Essays
 from itemfair.audit.bias_tables import BiasTables
@@ -26,19 +27,23 @@ HARD = {
     "focal SD 0.6": replace(_BASE, focal_sd=0.6),
     "50 focal essays": replace(_BASE, focal_share=0.025),
     "300 essays, 60 scored twice": replace(_BASE, people=300),
+    "15,000 essays, a tenth focal": replace(_BASE, people=15_000, focal_share=0.1, scorer="continuous"),
     "50,000 essays, a tenth focal": replace(_BASE, people=50_000, focal_share=0.1),
-    "50,000 essays, continuous": replace(_BASE, people=50_000, scorer="continuous"),
 }
 
 
+def _tables(ratings: fair.Ratings) -> tuple[pd.DataFrame, ...]:
+    """The part of an audit that flags bias: its tables `items`, `overall` and `spread`."""
+    (panel,) = panels(ratings, [variable(ratings, ["group"], "reference")])
+    found = estimate_bias(panel, 1, item_models(panel, "graded"), separate=False)
+    return BiasTables(panel, {"focal": found}, "BH", 0.05).bias()
+
+
 def rates(essays: Essays, repeats: int) -> dict[str, float]:
-    """The percentage of data sets with each outcome. It runs only the part of the audit that flags bias."""
+    """The percentage of data sets with each outcome."""
     rng, outcomes = np.random.default_rng(zlib.crc32(repr(essays).encode())), []
     for _ in range(repeats):
-        ratings = essays.draw(rng)
-        (panel,) = panels(ratings, [variable(ratings, ["group"], "reference")])
-        found = estimate_bias(panel, 1, item_models(panel, "graded"), separate=False)
-        items, overall, spread = BiasTables(panel, {"focal": found}, "BH", 0.05).bias()
+        items, overall, spread = _tables(essays.draw(rng))
         noise, shrinkage = spread["flagged"].to_numpy(bool, na_value=False).reshape(-1, 2).any(axis=0)
         shift, verdicts = items["flagged"].any() or overall["flagged"].any(), set(items["verdict"])
         outcomes.append((shift or noise or shrinkage, shift, noise, shrinkage, REVIEW in verdicts, verdicts == {FAIR}))
@@ -47,11 +52,15 @@ def rates(essays: Essays, repeats: int) -> dict[str, float]:
 
 
 def level(repeats: int) -> pd.DataFrame:
-    """Any flag on a blind scorer: on an item, on the total, or for noise or shrinkage."""
+    """Any flag on a blind scorer: on an item, on the total, or for noise or shrinkage.
+
+    One trait is quick, so it gets twice the data sets. Six traits with one rater and some impact, which are slow and
+    lie far from the limit, get a fifth.
+    """
     cells = {
         (traits, halo, raters, scorer, impact): rates(
             Essays(traits=traits, halo=halo, impact=impact, scorer=scorer, second=0.2 * (raters - 1)),
-            repeats * (3 if traits == 1 else 1),
+            repeats * 2 if traits == 1 else repeats // 5 if raters == 1 and impact else repeats,
         )["any flag"]
         for (traits, halo), raters, scorer, impact in product(LAYOUTS, (1, 2), SCORERS, IMPACTS)
     }
@@ -71,10 +80,33 @@ def power(repeats: int) -> pd.DataFrame:
     return pd.Series(cells).rename_axis(["fault", "raters", "scorer", "impact"]).unstack(["scorer", "impact"])
 
 
+def survey(repeats: int) -> pd.DataFrame:
+    """A blind scorer, 40 schools that each hold one group and whose style the scorer likes or not, and weights."""
+    rng, rows = np.random.default_rng(1), {}
+    for name, essays in {"one essay, second rater": _BASE, "4 traits, one rater": Essays(traits=4, second=0)}.items():
+        p = []
+        for _ in range(repeats // essays.traits):
+            frame = replace(essays, people=4000, scorer="continuous").frame(rng)
+            school = frame["id"] // 100
+            frame = frame.assign(school=school, ai=frame["ai"] + rng.normal(0, 0.15, 40)[school])
+            # Focal essays that the AI underrates are drawn more often.
+            under = (frame["ai"] < frame["human"]).groupby(frame["id"]).transform("mean") > 0.5
+            frame["weight"] = np.where(under & (frame["group"] == "focal"), 1.5, 2.25)
+            frame = frame[rng.random(4000)[frame["id"]] < 1 / frame["weight"]]
+            roles = {"person": "id", "item": "trait", "human": "human", "ai": "ai", "second": "second"}
+            both = (
+                fair.Ratings.from_frame(frame, **roles, **own)
+                for own in ({"weights": "weight", "cluster": "school"}, {})
+            )
+            p.append([_tables(ratings)[1]["p"].item() for ratings in both])
+        rows[name] = 100 * np.mean(np.less(p, 0.05), axis=0)
+    return pd.DataFrame(rows, ["design declared", "not declared"]).T
+
+
 def hard(repeats: int) -> pd.DataFrame:
     """Blind scorers, in data that strain the method."""
     return pd.DataFrame({name: rates(each, repeats // (1 + each.people // 10_000)) for name, each in HARD.items()}).T
 
 
 if __name__ == "__main__":
-    main(__doc__, {"level": level, "power": power, "hard": hard})
+    main(__doc__, {"level": level, "power": power, "hard": hard, "survey": survey})

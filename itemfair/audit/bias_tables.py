@@ -19,9 +19,9 @@ NEGLIGIBLE = 0.10
 UNDETERMINED = "these data cannot tell"
 KINDS = ("noise", "shrinkage")
 ALL_ITEMS = "all items"
-# The total and the spreads are further looks at the same scores. They get these shares of alpha, so that a blind
+# The total and the spreads are further looks at the same scores. They get this share of alpha, so that a blind
 # scorer is flagged anywhere about as often as in the item table alone.
-_TOTAL_SHARE, _SPREAD_SHARE = 0.5, 0.2
+_SHARE = 0.2
 _FEWEST_TO_ADVISE = 200
 
 type Columns = dict[str, np.ndarray]
@@ -100,7 +100,7 @@ class BiasTables:
         kinds = np.where(spread["verdict"] == UNTESTED, UNKNOWN, spread["verdict"]).reshape(-1, len(KINDS))
         items["verdict"] = np.array([min(each, key=order.index) for each in np.c_[items["verdict"], kinds]], object)
 
-        adjust, share = "none" if self.adjust == "none" else "holm", _TOTAL_SHARE if len(rows) > 1 else 1.0
+        adjust, share = "none" if self.adjust == "none" else "holm", _SHARE if len(rows) > 1 else 1.0
         overall = self._bias(np.array([len(self.panel.items)]), adjust if len(rows) > 1 else self.adjust, share)
         if len(rows) == 1:
             overall["verdict"] = np.where(overall["verdict"] == UNTESTED, UNTESTED, items["verdict"])
@@ -121,7 +121,7 @@ class BiasTables:
             if each.checks:
                 alike = [np.where(c[:, 0, 0] * size[:, 0, 0] > 0, p_values(c, freedom), 1.0) for c in each.checks]
                 own[:] = np.maximum(own, np.minimum(len(alike) * np.min(alike, axis=0), 1))
-        flags, ends = self._flags(p, figures, self.adjust, _SPREAD_SHARE), interval(figures, df, self.alpha)
+        flags, ends = self._flags(p, figures, self.adjust, _SHARE), interval(figures, df, self.alpha)
         size, notes = figures[:, 0].mean(axis=1), np.repeat(self._stack("notes", rows), len(KINDS))
         worse = np.where(size > 0, keys["focal"], self.panel.variable.labels[0])
         return {

@@ -110,7 +110,7 @@ def test_three_groups_with_the_group_column_in_one_file_only():
     labels = HUMAN.covariates["group"].where((np.arange(2000) % 2 == 0) | (np.arange(2000) >= 1000), "other")
     found = audit(replace(HUMAN, covariates=labels.to_frame()), replace(AI, covariates=AI.covariates[[]]))
     assert found.items.loc[found.items["flagged"], ["item", "focal"]].to_numpy().tolist() == [["item1", "focal"]]
-    np.testing.assert_allclose(found.overall["p_adj"], np.minimum(2 * p_adjust(found.overall["p"], "holm"), 1))
+    np.testing.assert_allclose(found.overall["p_adj"], np.minimum(5 * p_adjust(found.overall["p"], "holm"), 1))
     assert list(found.agreement["group"][:4]) == ["all", "reference", "focal", "other"]
 
 

@@ -101,7 +101,7 @@ class ItemModels:
             faults[items] = f"too few items have {scorer} scores in group {group} to measure ability"
             return Scaled(None, faults)
         weights = self._panel.weights[people]
-        fit = maximise(recode(scores[people][:, items], used[items]), self._ordinal, weights=weights)
+        fit = maximise(recode(scores[people][:, items], used[items]), self._ordinal, weights=weights / weights.mean())
         if not fit.at_maximum:
             faults[items] = f"the calibration of group {group}'s {scorer} scores did not converge"
             return Scaled(None, faults)

@@ -45,7 +45,7 @@ def score_dif(reference: Curves, focal: Curves, items: np.ndarray, pair: Pair) -
         stretch = np.clip(stretch + median_shift(gaps.value[_TILT], gaps.by_stretch[_TILT]), -1.2, 1.2)
     gaps = _compare(groups, asymptotes, impact, stretch)
 
-    influence = np.vstack([bends.curves.fit.influence(gaps.by_parameters[sign]) for sign, bends in groups.items()])
+    influence = np.vstack([bends.curves.influence(gaps.by_parameters[sign]) for sign, bends in groups.items()])
     influence += np.matvec(asymptotes.influence, gaps.by_asymptotes).reshape(2 * len(items), -1).T
     level, tilt = pair.rows(pair.placed(np.r_[reference.people, focal.people], influence)).T.reshape(2, len(items), -1)
     spread = link(gaps.value[_TILT], gaps.by_stretch[_TILT], tilt @ tilt.T)

@@ -64,7 +64,7 @@ def paired_bias(
     """
     groups = [_Group(curves, human, ai, items) for curves in (reference, focal)]
     bias, shortfall = np.array([_regress(groups, j) for j in range(len(items))]).T
-    influence = np.vstack([group.influence + group.curves.fit.influence(group.jacobian) for group in groups])
+    influence = np.vstack([group.influence + group.curves.influence(group.jacobian) for group in groups])
     return bias, influence, np.maximum(shortfall, 0)
 
 

@@ -42,6 +42,10 @@ class Curves:
         chance, change = (values[own] for values in self.fit.curves(abilities))
         return np.einsum("jk,jkq->jq", self.points[own], chance), np.einsum("jk,jkpq->jpq", self.points[own], change)
 
+    def influence(self, jacobian: np.ndarray) -> np.ndarray:
+        """Each person's influence on functions of the parameters. The fit's own weights have a mean of one."""
+        return self.fit.influence(jacobian) / self.weights.mean()
+
     def jacobian(self, items: np.ndarray, by_own: np.ndarray) -> np.ndarray:
         """Spread each item's derivatives in its own parameters over a row for all parameters."""
         item, column = np.nonzero(self.fit.surface.present)
