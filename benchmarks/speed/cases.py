@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
-from benchmarks.speed import commands, library, peering, sampling
+from benchmarks.speed import commands, essay_jobs, library, peering, sampling
 from benchmarks.speed.inputs import VERBAL, VERBAL_ORDINAL, Data
 from benchmarks.speed.measuring import Run
 
@@ -211,12 +211,19 @@ def _scorers() -> Iterator[Case]:
     yield from calibrate(replace(MEDIUM, categories=5), FEATURES, 4, (FEATURES, 10), (LONG, 90))
     yield from calibrate(BOOKLETS, FEATURES, 5, (LONG, 30), (LONG, 300))
     yield from calibrate(WIDE, LONG, 5, (LONG, 30), (LONG, 600))
+    for data, suite, cost in ((VERBAL, TARGETS, 3), (TENTH, TARGETS, 8), (LARGE, FEATURES, 60)):
+        case = _case("wald-{}", suite, 5, library.wald, replace(data, link="logit"))
+        yield from _beside(case, "dif", {"pypi-mirt": (suite, cost)})
     for items, suite, cost in ((20, FEATURES, 3), (200, TARGETS, 5), (2_000, LONG, 120)):
         yield _case(f"aidif-{items}", suite, cost, library.aidif, items=items)
     yield _case("audit-{}", FEATURES, 5, library.audit, Data(2_000, 12), report=True)
     yield _case("audit-{}", TARGETS, 6, library.audit, Data(50_000, 20))
     yield _case("audit-{}", FEATURES, 10, library.audit, Data(50_000, 20, categories=5))
     yield _case("audit-{}", FEATURES, 20, library.audit, Data(500_000, 20))
+    for essays, suite, cost in ((2_000, FEATURES, 4), (100_000, TARGETS, 6), (1_000_000, TARGETS, 25)):
+        yield _case(f"essays-{essays}", suite, cost, essay_jobs.ours, warm="another", essays=essays)
+    yield _case("essays-100000.rsmeval", TARGETS, 90, essay_jobs.rsmeval, warm=None, essays=100_000)
+    yield _case("essays-100000x6", FEATURES, 15, essay_jobs.ours, warm="another", essays=100_000, traits=6)
 
 
 def _commands() -> Iterator[Case]:

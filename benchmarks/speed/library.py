@@ -146,6 +146,17 @@ def calibrate(run: Run, data: Data) -> None:
     )
 
 
+def wald(run: Run, data: Data) -> None:
+    """From scores to a Wald test of each item: both groups calibrated, then linked by robust scaling."""
+    data = data.sized(run)
+    responses = data.responses()
+    run.time(
+        "fit",
+        lambda: fair.aidif.estimate_robust_scale(fair.calibrate(responses, **data.grouping)),
+        repeats=_repeats(data),
+    )
+
+
 def aidif(run: Run, items: int) -> None:
     tools = fair.aidif
     pair = run.time("simulate_aidif_data", partial(tools.simulate_aidif_data, 10 if run.tiny else items), repeats=3)

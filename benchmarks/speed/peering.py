@@ -44,6 +44,7 @@ PEERS = {
     "lme4": Peer("lme4", "tasks.R", "r-lme4", "r"),
     "psych": Peer("R psych", "tasks.R", "r-psych", "r"),
     "r": Peer("Base R", "tasks.R", "r-base", "r"),
+    "rsmeval": Peer("RSMTool", "rsmeval", "rsmtool", "rsmtool"),
     "pandas": Peer("pandas (no checks)", "pandas_reading", "pandas"),
 }
 

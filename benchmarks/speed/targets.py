@@ -96,5 +96,12 @@ def targets() -> Iterator[Target]:
     for size, bound, case in (("5,000 x 40", 2, "calibrate-5000x40"), ("50,000 x 60", 10, "calibrate-50000x60")):
         title = f"`calibrate`, {size}, against PyPI mirt"
         yield _ratio(title, bound, "calibrate", f"{case}.pypi-mirt", case, at_least=True)
+    for size, case in (("verbal aggression", "wald-verbal"), ("5,000 x 60", "wald-5000x60")):
+        title = f"`calibrate` with robust scaling, {size}, against PyPI mirt's Wald test"
+        yield _ratio(title, 2, "fit", f"{case}.pypi-mirt", case, at_least=True)
+    audit, essays = "file to report", "essays-100000"
+    yield _ratio("100,000 essays, against rsmeval", 5, audit, f"{essays}.rsmeval", essays, at_least=True)
+    yield _seconds("A million essays, from file to report", 60, audit, "essays-1000000")
+    yield _memory("Its peak memory", 2000, audit, "essays-1000000")
     yield _seconds("`fit_aidif`, 200 items", 0.08, "fit_aidif", "aidif-200")
     yield _seconds("`audit_scoring`, 50,000 x 20", 5, "audit", "audit-50000x20")
