@@ -161,7 +161,11 @@ def pick(builder: ir.IRBuilder, rows: ir.Value, entries: ir.Value) -> ir.Value:
 def add_to(builder: ir.IRBuilder, rows: ir.Value, entries: ir.Value, tile: ir.Value) -> ir.Value:
     """Add each person's row to the one that their entry names."""
     for place, row in zip(_places(builder, rows, entries), _rows_of(builder, tile), strict=True):
-        builder.store(builder.fadd(builder.load(place, align=8), row), place, align=8)
+        # People often share a row, and processors pass on a half row that was just stored much sooner than a whole.
+        for half in range(2):
+            part = _shuffle(builder, row, list(range(half * WIDTH // 2, (half + 1) * WIDTH // 2)))
+            halves = builder.bitcast(place, part.type.as_pointer())
+            _store(builder, halves, _INDEX(half), builder.fadd(_load(builder, halves, _INDEX(half)), part))
     return _NONE
 
 
