@@ -157,15 +157,21 @@ def pick(builder: ir.IRBuilder, rows: ir.Value, entries: ir.Value) -> ir.Value:
     return _tile_of(builder, [builder.load(place, align=8) for place in _places(builder, rows, entries)])
 
 
+@_builtin(types.none(_rows, _lanes))
+def add_to_row(builder: ir.IRBuilder, place: ir.Value, row: ir.Value) -> ir.Value:
+    """``place[0] += row``, in halves: a processor can read back a half that it just stored much sooner than a whole."""
+    for half in range(2):
+        part = _shuffle(builder, row, list(range(half * WIDTH // 2, (half + 1) * WIDTH // 2)))
+        halves = builder.bitcast(place, part.type.as_pointer())
+        _store(builder, halves, _INDEX(half), builder.fadd(_load(builder, halves, _INDEX(half)), part))
+    return _NONE
+
+
 @_builtin(types.none(_rows, INTS, _tile))
 def add_to(builder: ir.IRBuilder, rows: ir.Value, entries: ir.Value, tile: ir.Value) -> ir.Value:
     """Add each person's row to the one that their entry names."""
     for place, row in zip(_places(builder, rows, entries), _rows_of(builder, tile), strict=True):
-        # People often share a row, and processors pass on a half row that was just stored much sooner than a whole.
-        for half in range(2):
-            part = _shuffle(builder, row, list(range(half * WIDTH // 2, (half + 1) * WIDTH // 2)))
-            halves = builder.bitcast(place, part.type.as_pointer())
-            _store(builder, halves, _INDEX(half), builder.fadd(_load(builder, halves, _INDEX(half)), part))
+        add_to_row(builder, place, row)
     return _NONE
 
 

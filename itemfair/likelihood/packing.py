@@ -28,12 +28,12 @@ if TYPE_CHECKING:
 N_GROUPS, N_ITEMS, N_STEPS, N_CELLS, N_TESTLETS, LINK, FLOORS, RANDOM, N_PATTERNS, N_LEAVES, MOST_ROWS, HEADER = range(
     12
 )
-# A table is the fields below; its items; both factors of each product; each tile's first entry and the end of the
-# last; and the entries, which name a row for each of the tile's patterns in turn.
-OWN_ITEMS, OWN_LEAVES, FIRST_PRODUCT, N_PRODUCTS, N_TILES, TABLE_HEADER = range(6)
+# A table is the fields below; its items; each product's earlier row; for each run of products that share an item's row,
+# that row, the first product and the end; each tile's first entry and the end of the last; and the entries, which name
+# a row for each of the tile's patterns in turn.
+OWN_ITEMS, OWN_LEAVES, FIRST_PRODUCT, N_PRODUCTS, N_RUNS, N_TILES, TABLE_HEADER = range(7)
 
-_MOST_ROWS_PER_CHUNK = 70  # beyond this the rows in use no longer fit the processor's near caches
-_PATTERNS_PER_TESTLET_ROW = 3
+_MOST_ROWS_PER_CHUNK = 140  # beyond this the rows in use no longer fit the processor's near caches
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def pack(people: "Likelihood") -> Packed:
         answers = [*(by_item[item] for item in alone), *(table.pattern for table in tables)]
         n_categories = [*sizes[alone], *(len(table.examples) for table in tables)]
         # A row is filled at every node but read only near a person. The longer the test, the more uses it takes to pay.
-        factors, rows = _chunk(answers, n_categories, len(members), 8 + len(sizes) / 6)
+        factors, rows = _chunk(answers, n_categories, len(members), 6 + len(sizes) / 10)
         whole = _table(alone, sizes[alone], n_categories, factors, rows, people.cells[members], rough_ability(by_item))
         parts += [table.layout for table in [*tables, whole]]
         if people.n_cells:
@@ -125,7 +125,7 @@ def _testlet_table(by_item: NDArray, items: NDArray, sizes: NDArray) -> _Table:
     nothing = np.zeros(len(who), np.int32)
     # Each pattern is worked out once however many people have it, so only distinct ones count towards a chunk.
     examples, distinct = _distinct(by_item[:, who], nothing, nothing)
-    factors, rows = _chunk(list(by_item[:, who[examples]]), list(sizes), len(examples), _PATTERNS_PER_TESTLET_ROW)
+    factors, rows = _chunk(list(by_item[:, who[examples]]), list(sizes), len(examples), np.clip(len(sizes) - 2.5, 3, 8))
     table = _table(items, sizes, list(sizes), factors, rows, nothing[examples], (rows > 0).sum(axis=0))
     pattern = np.full(by_item.shape[1], -1)
     pattern[who] = table.pattern[distinct]
@@ -152,11 +152,12 @@ def _chunk(
     for item in np.argsort(booklets, stable=True):
         who, size = _answering(answers[item]), int(sizes[item])
         answer, leaves = answers[item][who], np.arange(first_row[item], first_row[item + 1])
-        if len(known) * size <= _MOST_ROWS_PER_CHUNK**2:
+        if len(known) * size <= 20 * _MOST_ROWS_PER_CHUNK:
             key = place[who] * np.intp(size) + answer
             uses = np.bincount(key, minlength=len(known) * size)
             products = size + np.flatnonzero(uses[size:])
             if len(products) <= _MOST_ROWS_PER_CHUNK and uses[size:].sum() > least_uses * len(products):
+                products = products[np.argsort(products % size, stable=True)]
                 factors.append(np.column_stack([known[products // size], leaves[products % size]]))
                 moved = np.zeros(len(uses), np.int32)
                 moved[np.r_[:size, products]] = len(known) + np.arange(size + len(products))
@@ -193,9 +194,18 @@ def _table(
     n_tiles = len(examples) // WIDTH
     tiles = rows.take(examples, axis=1).reshape(len(rows), n_tiles, WIDTH).swapaxes(0, 1).copy()
     used = (tiles != 0).view(np.uint64)[..., 0] != 0  # eight flags at a time
-    header = [len(items), 1 + sizes.sum(), 1 + sum(all_sizes), len(factors), n_tiles]
-    starts = WIDTH * np.r_[0, used.sum(axis=1).cumsum()]
-    layout = np.concatenate([header, items, factors.ravel(), starts, WIDTH * tiles[used].ravel()], dtype=np.int32)
+    depth = used.sum(axis=1)
+    # Adding to a row that was just added to is slow, so a tile's people start at different chunks.
+    for deep in np.unique(depth):
+        alike = np.flatnonzero(depth == deep)
+        for person in range(1, WIDTH):
+            tiles[alike, :deep, person] = np.roll(tiles[alike, :deep, person], person * deep // WIDTH, axis=1)
+    parents, leaves = factors.T
+    firsts = np.flatnonzero(np.diff(leaves, prepend=-1))
+    runs = np.column_stack([leaves[firsts], firsts, np.r_[firsts, len(factors)][1:]]).ravel()
+    header = [len(items), 1 + sizes.sum(), 1 + sum(all_sizes), len(factors), len(firsts), n_tiles]
+    starts = WIDTH * np.r_[0, depth.cumsum()]
+    layout = np.concatenate([header, items, parents, runs, starts, WIDTH * tiles[used].ravel()], dtype=np.int32)
     return _Table(layout, examples, pattern)
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itemfair.backend.lanes import WIDTH, Lanes, Pointer, Rows, Tile, add_to, inner, pick, spread
+from itemfair.backend.lanes import WIDTH, Lanes, Pointer, Rows, Tile, add_to, add_to_row, inner, pick, spread
 from itemfair.likelihood import families
-from itemfair.likelihood.packing import FIRST_PRODUCT, N_PRODUCTS, N_TILES, OWN_ITEMS, OWN_LEAVES, TABLE_HEADER
+from itemfair.likelihood.packing import FIRST_PRODUCT, N_PRODUCTS, N_RUNS, N_TILES, OWN_ITEMS, OWN_LEAVES, TABLE_HEADER
 
 # An item's rows of derivatives, which are summed over their lanes once its group is done.
 BY_SLOPE, BY_TESTLET_SLOPE, BY_FLOOR, BY_STEP = range(4)
@@ -20,9 +20,11 @@ class Table(NamedTuple):
     n_leaves: int  # the row of ones and the items' rows
     first_product: int
     n_rows: int
+    n_runs: int
     n_tiles: int
     items: Pointer
-    factors: Pointer
+    parents: Pointer
+    runs: Pointer
     starts: Pointer
     entries: Pointer
     end: Pointer
@@ -45,13 +47,14 @@ class Curves(NamedTuple):
 @inner
 def read_table(at: Pointer) -> Table:
     items = at + TABLE_HEADER
-    factors = items + at[OWN_ITEMS]
-    starts = factors + 2 * at[N_PRODUCTS]
+    parents = items + at[OWN_ITEMS]
+    runs = parents + at[N_PRODUCTS]
+    starts = runs + 3 * at[N_RUNS]
     entries = starts + at[N_TILES] + 1
-    end, n_rows = entries + starts[at[N_TILES]], at[FIRST_PRODUCT] + at[N_PRODUCTS]
     return Table(
-        at[OWN_ITEMS], at[OWN_LEAVES], at[FIRST_PRODUCT], n_rows, at[N_TILES], items, factors, starts, entries, end
-    )
+        at[OWN_ITEMS], at[OWN_LEAVES], at[FIRST_PRODUCT], at[FIRST_PRODUCT] + at[N_PRODUCTS], at[N_RUNS], at[N_TILES],
+        items, parents, runs, starts, entries, entries + starts[at[N_TILES]],
+    )  # fmt: skip
 
 
 @inner
@@ -73,9 +76,10 @@ def tabulate(table: Table, curves: Curves, z: Lanes, u: float | None, chance: Ro
 @inner
 def multiply(table: Table, chance: Rows, count: Rows, counting: bool) -> None:
     """Fill the rows that are products and, if `counting`, empty the counts."""
-    for product in range(table.n_rows - table.first_product):
-        one, other = table.factors[2 * product], table.factors[2 * product + 1]
-        chance[table.first_product + product] = chance[one] * chance[other]
+    for run in range(table.n_runs):
+        shared = chance[table.runs[3 * run]]
+        for product in range(table.runs[3 * run + 1], table.runs[3 * run + 2]):
+            chance[table.first_product + product] = chance[table.parents[product]] * shared
     for row in range(table.n_rows if counting else 0):
         count[row] = spread(0.0)
 
@@ -103,10 +107,13 @@ def pull_back(
     table: Table, curves: Curves, z: Lanes, u: float | None, chance: Rows, count: Rows, memo: Rows, sums: Rows
 ) -> None:
     """Pass the products' counts down to their factors, and add to each item's derivatives in `sums`."""
-    for product in range(table.n_rows - table.first_product - 1, -1, -1):
-        people = count[table.first_product + product]
-        count[table.factors[2 * product]] += people
-        count[table.factors[2 * product + 1]] += people
+    for run in range(table.n_runs - 1, -1, -1):
+        shared = count[table.runs[3 * run]]
+        for product in range(table.runs[3 * run + 1], table.runs[3 * run + 2]):
+            people = count[table.first_product + product]
+            add_to_row(count + table.parents[product], people)
+            shared += people
+        count[table.runs[3 * run]] = shared
     row = 1
     for place in range(table.n_items):
         item = table.items[place]
