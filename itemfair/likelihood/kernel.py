@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import cfunc, types
+from numba import types
 
 from itemfair.backend import lanes, symbols
+from itemfair.backend.compiled import cached_cfunc
 from itemfair.backend.lanes import FLOATS, INTS, WIDTH, as_rows, rows_at
 from itemfair.likelihood import families, summation
 from itemfair.likelihood.packing import MOST_ROWS, N_GROUPS, N_ITEMS, N_LEAVES, N_STEPS, N_TESTLETS
@@ -59,7 +60,7 @@ def _marginal(with_testlets: bool) -> Any:
         return memory[-1]
 
     entry.__qualname__ = "marginal_with_testlets" if with_testlets else "marginal"  # this names the cache's files
-    function = cfunc(_MARGINAL, cache=True, error_model="numpy")(entry)
+    function = cached_cfunc(_MARGINAL, error_model="numpy")(entry)
     symbols.publish(with_testlets, function)
     return function
 
@@ -72,7 +73,7 @@ def curves() -> Any:
     """A C function that fills (set, item, block, category, lane) with category probabilities at given abilities."""
     version = source_hash(Path(__file__).parent, Path(lanes.__file__))
 
-    @cfunc(types.float64(INTS, INTS, INTS, *[FLOATS] * 8), cache=True, error_model="numpy")
+    @cached_cfunc(types.float64(INTS, INTS, INTS, *[FLOATS] * 8), error_model="numpy")
     def entry(shape: Any, family: Any, size: Any, slope: Any, intercept: Any, floor: Any, testlet_slope: Any,
               abilities: Any, factors: Any, out: Any, memo: Any) -> float:  # fmt: skip
         _ = version

@@ -191,33 +191,34 @@ class Likelihood:
         return scores
 
     def choose_grid(self, parameters: Parameters, tolerance: float = 1e-3) -> Grid:
-        """The smallest grid whose error in the total log-likelihood is below `tolerance`, without luck in the signs."""
+        """The cheapest grid whose error in the total log-likelihood is below `tolerance`, without luck in the signs.
+
+        Far tails and skipped nodes leave each person a tiny error of one sign, which parameters hardly move. For that,
+        the total may be off by a further `tolerance` per 10,000 people.
+        """
         counts = self.packed.counts
 
         @cache
         def values(grid: Grid) -> NDArray:
             return self._run(parameters, grid, kernel.TOTAL)[1]
 
-        def agree(grid: Grid, better: Grid, slack: float = 0.0) -> bool:
+        def agree(grid: Grid, better: Grid) -> bool:
             error = values(grid) - values(better)
-            return abs(counts @ error) < tolerance + slack and np.sqrt(counts @ error**2) < tolerance
+            return abs(counts @ error) < tolerance * (1 + counts.sum() / 1e4) and np.sqrt(counts @ error**2) < tolerance
 
-        grid = Grid(24, float(np.abs(parameters.offset).max(initial=0)), 0.0)
-        if self.testlets is not None:
-            grid = replace(grid, testlet_nodes=7)
-        # Far tails and skipped nodes leave each person a tiny error of one sign, which parameters hardly move.
-        slack = Grid.negligible * counts.sum()
+        margin = np.abs(parameters.offset).max(initial=0) + 2 * np.abs(self.skews).max()
+        grid = Grid(24, float(margin), 0.0, Grid.testlet_nodes if self.testlets is None else 7)
         while True:
             more, deeper = grid.with_more_nodes(), grid.with_more_testlet_nodes()
-            if self.testlets is not None and grid.testlet_nodes < MOST_TESTLET_NODES and not agree(grid, deeper, slack):
+            if self.testlets is not None and grid.testlet_nodes < MOST_TESTLET_NODES and not agree(grid, deeper):
                 grid = deeper
-            elif grid.n_nodes < MOST_NODES and not agree(grid, more, slack):
+            elif grid.n_nodes < MOST_NODES and not agree(grid, more):
                 grid = more
             else:
                 break
         # A guessing floor can give a posterior a second peak, and then it may be that no node can be skipped.
-        skipping = (replace(grid, negligible=share) for share in (1e-5, 1e-6, 1e-7, 1e-9))
-        return next((each for each in skipping if agree(each, grid, slack)), grid)
+        skipping = (replace(grid, negligible=share) for share in (1e-3, 1e-4, 1e-5, 1e-7, 1e-9))
+        return next((each for each in skipping if agree(each, grid)), grid)
 
     @property
     def _kernel(self) -> Any:

@@ -1,5 +1,6 @@
 """The grid that ability is summed over."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +20,7 @@ class Grid:
     n_nodes : int
         A multiple of eight. More nodes make the grid both finer and wider.
     margin : float
-        Extra reach, for people whose covariates move their mean ability.
+        Extra reach, for people whose covariates move their mean ability, and for a skewed group's long tail.
     negligible : float
         A person's sum stops at nodes that hold less than this share of it. With 0 every node is visited.
     testlet_nodes : int
@@ -29,7 +30,7 @@ class Grid:
     n_nodes: int = 64
     margin: float = 0.0
     negligible: float = 1e-7
-    testlet_nodes: int = 31
+    testlet_nodes: int = 21
 
     def __post_init__(self) -> None:
         if self.n_nodes <= 0 or self.n_nodes % WIDTH:
@@ -39,7 +40,7 @@ class Grid:
 
     @property
     def reach(self) -> float:
-        return 5.5 + self.n_nodes**0.5 / 10 + self.margin
+        return 1.85 + 0.9 * math.log(self.n_nodes) + self.margin
 
     @property
     def nodes(self) -> NDArray[np.float64]:
@@ -48,9 +49,9 @@ class Grid:
     @property
     def testlet_rule(self) -> NDArray[np.float64]:
         """Two rows: values of a testlet's standard normal factor, and their weights, which sum to one."""
-        even = np.linspace(-1, 1, self.testlet_nodes)
+        even = np.linspace(-1.1, 1.1, self.testlet_nodes)
         # Few people lie in the tails, so nodes are further apart there.
-        values = 1.65 * np.log(self.testlet_nodes) ** 0.95 * np.sinh(even) / np.sinh(1)
+        values = min(1.9 * math.log(self.testlet_nodes) - 0.43, 7) * np.sinh(even) / np.sinh(even[-1])
         weights = np.exp(-(values**2) / 2) * np.cosh(even)
         return np.array([values, weights / weights.sum()])
 
