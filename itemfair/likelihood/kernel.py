@@ -3,6 +3,7 @@
 import hashlib
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,9 @@ from numba import types
 
 from itemfair.backend import lanes, symbols
 from itemfair.backend.compiled import cached_cfunc
-from itemfair.backend.lanes import FLOATS, INTS, WIDTH, as_rows, rows_at
+from itemfair.backend.lanes import FLOATS, INTS, as_rows
 from itemfair.likelihood import families, summation
-from itemfair.likelihood.packing import MOST_ROWS, N_GROUPS, N_ITEMS, N_LEAVES, N_STEPS, N_TESTLETS
-from itemfair.likelihood.summation import GRADIENT, N_NODES, POSTERIOR, SHAPES, TESTLET_NODES, TOTAL
-from itemfair.likelihood.tables import BY_STEP
-from itemfair.likelihood.testlets import Testlets
+from itemfair.likelihood.summation import GRADIENT, POSTERIOR, TOTAL
 
 __all__ = ["GRADIENT", "POSTERIOR", "TOTAL", "curves", "marginal", "source_hash"]
 
@@ -28,39 +26,20 @@ def source_hash(*paths: Path) -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
-def marginal(testlets: int = False) -> Any:
-    """`summation.marginal` as a C function, with or without the code for testlets.
+def _version() -> str:
+    return source_hash(Path(__file__).parent, Path(lanes.__file__))[:16]
 
-    It takes the layout, the control, a weight per pattern, the parameters and the output. The parameters are the fields
-    of `Parameters` that the layout uses, end to end. The output gets their derivatives, or zeros; then, if the control
-    asks, each pattern's log-likelihood; then, for POSTERIOR, each pattern's posterior, for which it must be zeroed.
-    """
+
+def marginal(testlets: int = False) -> Any:
+    """`summation.marginal` as a C function, with or without the code for testlets."""
     return _marginal(bool(testlets))
 
 
 @cache
 def _marginal(with_testlets: bool) -> Any:
-    version = source_hash(Path(__file__).parent, Path(lanes.__file__))
-
-    def entry(layout: Any, control: Any, weights: Any, parameters: Any, out: Any) -> float:
-        _ = version  # a closure's contents are part of numba's cache key
-        n_blocks, most = int(control[N_NODES]) // WIDTH, layout[MOST_ROWS]
-        n_nodes = int(control[TESTLET_NODES]) if n_blocks else 0
-        per_block = 3 * WIDTH + 2 * most + layout[N_LEAVES] * (1 + 2 * n_nodes)
-        n_rows = n_blocks * per_block + layout[N_ITEMS] * (BY_STEP + layout[N_STEPS])
-        memory = np.empty(WIDTH * (n_rows + 2 * most + 2))
-        rows = rows_at(memory.ctypes.data)
-        if with_testlets:
-            rule = control + (SHAPES + 3 * layout[N_GROUPS])
-            testlets = Testlets(layout[N_TESTLETS], n_nodes, rule, rows + n_rows, rows + n_rows + most)
-            total = summation.marginal(layout, control, weights, parameters, out, rows, testlets)
-        else:
-            total = summation.marginal(layout, control, weights, parameters, out, rows, None)
-        memory[-1] = total  # numba frees an array after its last use, so use it here
-        return memory[-1]
-
-    entry.__qualname__ = "marginal_with_testlets" if with_testlets else "marginal"  # this names the cache's files
-    function = cached_cfunc(_MARGINAL, error_model="numpy")(entry)
+    variant = FunctionType(summation.marginal.__code__, vars(summation) | {"WITH_TESTLETS": with_testlets})
+    variant.__qualname__ = f"marginal_{with_testlets:d}_{_version()}"  # numba names its cache files after this
+    function = cached_cfunc(_MARGINAL, error_model="numpy")(variant)
     symbols.publish(with_testlets, function)
     return function
 
@@ -71,12 +50,12 @@ symbols.publish_on_demand(marginal, len(_MARGINAL.args))
 @cache
 def curves() -> Any:
     """A C function that fills (set, item, block, category, lane) with category probabilities at given abilities."""
-    version = source_hash(Path(__file__).parent, Path(lanes.__file__))
+    version = _version()
 
     @cached_cfunc(types.float64(INTS, INTS, INTS, *[FLOATS] * 8), error_model="numpy")
     def entry(shape: Any, family: Any, size: Any, slope: Any, intercept: Any, floor: Any, testlet_slope: Any,
               abilities: Any, factors: Any, out: Any, memo: Any) -> float:  # fmt: skip
-        _ = version
+        _ = version  # a closure's contents are part of numba's cache key
         n_items, n_blocks, n_steps, link, has_factors = shape[1], shape[2], shape[3], np.intp(shape[4]), shape[5]
         for at in range(shape[0] * n_items):
             item = at % n_items

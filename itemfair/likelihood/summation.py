@@ -27,6 +27,7 @@ from itemfair.backend.lanes import (
     lane_sum,
     person_sums,
     pick,
+    rows_at,
     spread,
 )
 from itemfair.likelihood import packing, tables
@@ -45,6 +46,8 @@ TOTAL, GRADIENT, POSTERIOR = range(3)
 _HEADROOM = 1e200
 _LOG_HEADROOM = math.log(_HEADROOM)
 _UNDERFLOW = 1e-250
+
+WITH_TESTLETS = False  # `kernel` gives each copy of `marginal` its own value, and the compiler drops what is not needed
 
 
 @inner
@@ -82,18 +85,13 @@ def _with_random(as_able: Lanes, as_random: Lanes, share: float) -> tuple[Lanes,
     return larger + log(mixture), (1.0 - share) * able / mixture, (random - able) / mixture
 
 
-@inner
-def marginal(
-    layout: Pointer,
-    control: Pointer,
-    weights: Pointer,
-    given: Pointer,
-    by: Pointer,
-    memory: Rows,
-    testlets: Testlets | None,
-) -> float:
-    """The weighted total. `kernel.marginal` explains the arguments."""
-    n_blocks, negligible, want = int(control[N_NODES]) // WIDTH, control[NEGLIGIBLE], int(control[WANT])
+def marginal(layout: Pointer, control: Pointer, weights: Pointer, given: Pointer, by: Pointer) -> float:
+    """The total log-likelihood, with a weight for each pattern.
+
+    `given` holds the fields of `Parameters` that the layout uses, end to end. `by` gets their derivatives, or zeros;
+    then, if the control asks, each pattern's log-likelihood; then their posteriors, for which it must be zeroed.
+    """
+    n_blocks, negligible, want = np.intp(control[N_NODES]) // WIDTH, control[NEGLIGIBLE], control[WANT]
     n_items, n_steps, n_leaves = np.intp(layout[N_ITEMS]), np.intp(layout[N_STEPS]), layout[N_LEAVES]
     has_cells, has_floors, has_random = layout[N_CELLS] > 0, layout[packing.FLOORS] > 0, layout[packing.RANDOM] > 0
     # Where each field of the parameters starts, and of the derivatives.
@@ -110,13 +108,19 @@ def marginal(
     if n_blocks == 0:
         return 0.0
 
-    # Working memory, whose size `kernel` works out. The first three hold a tile for each block.
-    prior, drift, joint = memory, memory + n_blocks * WIDTH, memory + 2 * n_blocks * WIDTH
-    sums = memory + 3 * n_blocks * WIDTH
-    chance = sums + n_items * (BY_STEP + n_steps)
-    count = chance + n_blocks * layout[MOST_ROWS]
-    memo = count + n_blocks * layout[MOST_ROWS]
-    notes = n_leaves * (1 + 2 * int(control[TESTLET_NODES]))  # rows of memo per block
+    most, n_factor_nodes = layout[MOST_ROWS], np.intp(control[TESTLET_NODES])
+    notes, n_sums = n_leaves * (1 + 2 * n_factor_nodes), n_items * (BY_STEP + n_steps)
+    memory = np.empty(WIDTH * (n_blocks * (3 * WIDTH + 2 * most + notes) + n_sums + 2 * most + 2))
+    prior = rows_at(memory.ctypes.data)  # this and the next two hold a tile for each block
+    drift = prior + n_blocks * WIDTH
+    joint = drift + n_blocks * WIDTH
+    chance = joint + n_blocks * WIDTH
+    count = chance + n_blocks * most
+    memo = count + n_blocks * most
+    sums = memo + n_blocks * notes
+    if WITH_TESTLETS:
+        rule = control + (SHAPES + 3 * layout[N_GROUPS])
+        testlets = Testlets(layout[N_TESTLETS], n_factor_nodes, rule, sums + n_sums, sums + n_sums + most)
     by_pattern, at_random = control[BY_PATTERN] > 0, as_rows(layout + layout[packing.RANDOM])
     spacing = 2 * control[REACH] / (n_blocks * WIDTH - 1)
     first_nodes, stride = lane_numbers() * spacing - control[REACH], WIDTH * spacing
@@ -129,7 +133,7 @@ def marginal(
             np.intp(layout[packing.LINK]), n_steps, has_floors, layout + HEADER, layout + HEADER + n_items,
             given + first, given + (intercept + first * n_steps), given + floor, given + (testlet_slope + first),
         )  # fmt: skip
-        if testlets is not None:
+        if WITH_TESTLETS:
             for _ in range(layout[N_TESTLETS]):
                 cursor = tables.read_table(cursor).end
         table = tables.read_table(cursor)
@@ -146,13 +150,13 @@ def marginal(
                 z, rows = first_nodes + block * stride, chance + block * n_rows
                 fresh = block < lowest or block > highest
                 if fresh:
-                    lowest, highest = min(lowest, block), max(highest, block)
+                    lowest, highest = (block, highest) if block < lowest else (lowest, block)
                     tables.tabulate(table, curves, z, None, rows, memo + block * notes)
-                    if testlets is not None:
+                    if WITH_TESTLETS:
                         kept = memo + block * notes + n_leaves
                         integrate(testlets, first_testlet, curves, z, rows + table.n_leaves, kept)
                     tables.multiply(table, rows, count + block * n_rows, want == GRADIENT)
-                for person in range(WIDTH if has_cells else int(fresh)):
+                for person in range(WIDTH if has_cells else np.intp(fresh)):
                     offset = given[offsets + cells[tile * WIDTH + person]] if has_cells else 0.0
                     prior[block * WIDTH + person], drift[block * WIDTH + person] = _prior(z - offset, shape)
                 if fresh and not has_cells:
@@ -201,12 +205,12 @@ def marginal(
         if want != GRADIENT:
             continue
 
-        for row in range(n_items * (BY_STEP + n_steps)):
+        for row in range(n_sums):
             sums[row] = spread(0.0)
         for block in range(lowest, highest + 1):
             z, rows, counts = first_nodes + block * stride, chance + block * n_rows, count + block * n_rows
             tables.pull_back(table, curves, z, None, rows, counts, memo + block * notes, sums)
-            if testlets is not None:
+            if WITH_TESTLETS:
                 out, kept = table.n_leaves, memo + block * notes + n_leaves
                 differentiate(testlets, first_testlet, curves, z, rows + out, counts + out, kept, sums)
         for item in range(n_items):
@@ -216,6 +220,7 @@ def marginal(
                 by[intercept + (first + item) * n_steps + step] = lane_sum(own[BY_STEP + step])
             if has_floors:
                 by[floor + item] += lane_sum(own[BY_FLOOR])
-            if testlets is not None:
+            if WITH_TESTLETS:
                 by[testlet_slope + first + item] = lane_sum(own[BY_TESTLET_SLOPE])
-    return total
+    memory[-1] = total  # numba frees an array after its last use, so use it here
+    return memory[-1]
