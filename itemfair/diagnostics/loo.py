@@ -1,4 +1,4 @@
-"""Cross-validation that leaves out one person, whose ability is integrated out, by ArviZ's PSIS.
+"""Cross-validation that leaves out one person, whose ability is integrated out, by importance sampling.
 
 Vehtari, A., Gelman, A. and Gabry, J. (2017). Practical Bayesian model evaluation using leave-one-out cross-validation
 and WAIC.
@@ -6,6 +6,7 @@ and WAIC.
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import arviz_stats
@@ -17,13 +18,15 @@ from arviz_stats.utils import ELPDDataLOO, ELPDDataLOOSubsample
 from numpy.typing import NDArray
 
 from itemfair.checks import check_whole
+from itemfair.diagnostics.psis import pointwise_loo
 from itemfair.errors import InputError
-from itemfair.likelihood import Likelihood
+from itemfair.fitting.threads import available_cores, in_threads
+from itemfair.likelihood import Likelihood, kernel
 from itemfair.results.posterior import Posterior
 
 MOST_PEOPLE_IN_FULL, DEFAULT_SUBSAMPLE = 5_000, 2_000
 MOST_STORED = 125_000_000  # 1 GB of log-likelihoods, of which ArviZ makes several copies
-_VALUES_AT_ONCE = 8_000_000
+_VALUES_AT_ONCE, _PEOPLE_AT_ONCE, _DRAWS_AT_ONCE = 10_000_000, 32, 100
 _LEAST_DRAWS, _LEAST_SUBSAMPLE = 100, 30
 
 
@@ -34,6 +37,7 @@ def loo(posterior: Posterior, *, subsample: int | None = None, seed: int = 0, co
     (Magnusson, Andersen, Jonasson and Vehtari, 2020). The importance weights are not kept.
     """
     spec, n_people, n_draws = posterior.spec, len(posterior.spec.data.persons), posterior.n_draws
+    _refuse_design(posterior)
     if n_draws < _LEAST_DRAWS:
         raise InputError(f"LOO needs at least {_LEAST_DRAWS} draws, and this fit has {n_draws}. Fit it with more.")
     people = _chosen(n_people, subsample, seed)
@@ -78,13 +82,14 @@ def add_log_likelihood(posterior: Posterior) -> xr.DataTree:
     idata, n_people = posterior.idata, len(posterior.spec.data.persons)
     if "log_likelihood" in idata.children:
         return idata
+    _refuse_design(posterior)
     if (size := n_people * posterior.n_draws) > MOST_STORED:
         raise InputError(
             f"The log-likelihood of {n_people:,} people at {posterior.n_draws:,} draws takes {8e-9 * size:.1f} GB, "
             f"and the limit is {8e-9 * MOST_STORED:.0f} GB. Use fit.loo() or compare(), which do not store it."
         )
     coords = {dim: idata["posterior"][dim] for dim in ("chain", "draw")} | {"person": idata["observed_data"]["person"]}
-    values = _log_likelihood(posterior, posterior.spec.likelihood)
+    values = _by_chain(posterior, _log_likelihood(posterior, posterior.spec.likelihood))
     idata["log_likelihood"] = xr.Dataset({"response": (tuple(coords), values)}, coords=coords)
     return idata
 
@@ -116,6 +121,14 @@ def _chosen(n_people: int, subsample: int | None, seed: int) -> NDArray[np.intp]
     return np.sort(np.random.default_rng(seed).choice(n_people, min(subsample, n_people), replace=False))
 
 
+def _refuse_design(posterior: Posterior) -> None:
+    if (design := posterior.spec.data.design) is not None:
+        raise InputError(
+            f"LOO leaves out one person of a simple random sample, but these data have a survey design ({design!r}), "
+            "for which the draws were widened. To compare models, fit them to the data read without the design."
+        )
+
+
 def _pointwise(posterior: Posterior, people: NDArray) -> NDArray:
     """Three rows: each person's elpd, Pareto k and share of the effective number of parameters."""
     parts, efficiency = [], None
@@ -123,15 +136,26 @@ def _pointwise(posterior: Posterior, people: NDArray) -> NDArray:
         values = _log_likelihood(posterior, posterior.spec.likelihood.select(batch))
         if efficiency is None:
             # It only sets the length of the tail that is smoothed, so a few people's will do for all.
-            some = values[..., :: -(-len(batch) // 20)]
+            some = _by_chain(posterior, values[:: -(-len(batch) // 20)])
             efficiency = array_stats.ess(some, 0, 1, method="mean", relative=True).mean()
-        parts.append(array_stats.loo(values, 0, 1, r_eff=efficiency))
+        few = np.array_split(values, -(-len(batch) // _PEOPLE_AT_ONCE))
+        parts += in_threads(partial(pointwise_loo, efficiency=efficiency), few, available_cores())
     return np.concatenate(parts, axis=1)
 
 
 def _log_likelihood(posterior: Posterior, likelihood: Likelihood) -> NDArray:
-    """(chain, draw, person)."""
-    values = np.empty((posterior.n_draws, len(likelihood.scores)))
-    for draw, row in enumerate(values):
-        row[:] = likelihood.per_person(posterior.parameters(draw), posterior.grid)
-    return values.reshape(*posterior.sampled["easiness"].shape[:2], -1)
+    """(person, draw)."""
+    values, grid = np.empty((len(likelihood.scores), posterior.n_draws)), posterior.grid
+    likelihood.flat_call(grid, kernel.TOTAL)  # packs and compiles before the threads start
+
+    def fill(start: int) -> None:
+        draws = np.arange(start, min(start + _DRAWS_AT_ONCE, posterior.n_draws))
+        values[:, start : start + len(draws)] = likelihood.per_draw(posterior.parameters(draws), grid)
+
+    in_threads(fill, range(0, posterior.n_draws, _DRAWS_AT_ONCE), available_cores())
+    return values
+
+
+def _by_chain(posterior: Posterior, values: NDArray) -> NDArray:
+    """From (person, draw) to (chain, draw, person)."""
+    return values.T.reshape(posterior.idata["posterior"].sizes["chain"], -1, len(values))

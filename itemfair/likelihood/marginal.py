@@ -157,6 +157,15 @@ class Likelihood:
     def per_person(self, parameters: Parameters, grid: Grid) -> NDArray[np.float64]:
         return self._run(parameters, grid, kernel.TOTAL)[1][self.packed.pattern]
 
+    def per_draw(self, parameters: Parameters, grid: Grid) -> NDArray[np.float64]:
+        """`per_person` for parameters with a first dimension of draws: (person, draw)."""
+        packed, control, n_draws = self.packed, self.control(grid, kernel.TOTAL), len(parameters.slope)
+        flat = np.concatenate([each.reshape(n_draws, -1) for each in self._inputs(parameters, n_draws)], axis=1)
+        out = np.empty((n_draws, flat.shape[1] + len(packed.counts)))
+        for own in zip(flat, out, strict=True):
+            call(self._kernel.address, packed.layout, control, packed.counts, *own)
+        return out.T[flat.shape[1] + packed.pattern]
+
     def posterior(self, parameters: Parameters, grid: Grid) -> NDArray[np.float64]:
         """Each person's posterior probability of each of ``grid.nodes``, with shape (person, node).
 
@@ -247,9 +256,10 @@ class Likelihood:
         posterior, random = posterior[self.packed.pattern], self._random_given(parameters, values[self.packed.pattern])
         return posterior * (1 - random[:, None]) if random.any() else posterior, random
 
-    def _inputs(self, parameters: Parameters) -> list[NDArray]:
-        """Each field in the shape that the kernel reads."""
-        table = self.n_groups, len(self.items.families)
+    def _inputs(self, parameters: Parameters, *leading: int) -> list[NDArray]:
+        """Each field in the shape that the kernel reads, after any leading dimensions."""
+        groups, items = (*leading, self.n_groups), len(self.items.families)
+        table = (*groups, items)
         if self.random_chance is None and np.any(parameters.random_share):
             raise ValueError("A share of random responders needs a likelihood with `random_chance`.")
         if self.testlets is None and np.any(parameters.testlet_slope):
@@ -257,9 +267,9 @@ class Likelihood:
         return [
             floats(parameters.slope, table),
             floats(parameters.intercept, (*table, self.items.n_steps)),
-            floats(or_zero(parameters.floor), table[1:]) if self.packed.layout[FLOORS] else np.empty(0),
-            floats(parameters.offset, (self.n_cells,)),
-            np.empty(0) if self.random_chance is None else floats(or_zero(parameters.random_share), table[:1]),
+            floats(or_zero(parameters.floor), (*leading, items)) if self.packed.layout[FLOORS] else np.empty(0),
+            floats(parameters.offset, (*leading, self.n_cells)),
+            np.empty(0) if self.random_chance is None else floats(or_zero(parameters.random_share), groups),
             np.empty((0, 0)) if self.testlets is None else floats(or_zero(parameters.testlet_slope), table),
         ]
 

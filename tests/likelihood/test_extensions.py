@@ -149,3 +149,23 @@ def test_matches_mirt_at_its_estimates(case):
     parameters = Parameters(fit["slope"], np.array(fit["intercept"], float), testlet_slope=fit.get("testlet_slope", 0))
     total = likelihood.total(parameters, likelihood.choose_grid(parameters, 1e-4))
     assert total == pytest.approx(fit["log_likelihood"], abs=1e-3)
+
+
+def test_many_draws_at_once_are_each_draw_in_turn():
+    likelihood, first = full_example(9)
+    second = replace(full_example(10)[1], intercept=first.intercept + 0.1, floor=first.floor)
+    both = Parameters(*map(np.stack, zip(vars(first).values(), vars(second).values(), strict=True)))
+    each = [likelihood.per_person(parameters, Grid()) for parameters in (first, second)]
+    np.testing.assert_array_equal(likelihood.per_draw(replace(both, floor=first.floor), Grid()).T, each)
+
+
+def test_the_chosen_grid_finds_a_second_peak_behind_a_deep_valley():
+    """With floors, someone who misses the easy items and gets the hard ones right is either very able or guessing."""
+    items = Items(np.full(60, 2), ("guessing",) * 60, "logit")
+    parameters = Parameters(np.full((1, 60), 4.0), np.repeat([6.0, -8.0], [2, 58])[None, :, None], np.full(60, 0.2))
+    for right in range(20, 45):
+        likelihood = Likelihood(np.array([[0, 0] + [1] * right + [0] * (58 - right)]), items)
+        chosen = likelihood.choose_grid(parameters)
+        assert likelihood.total(parameters, chosen) == pytest.approx(
+            likelihood.total(parameters, Grid(512, 0, 0)), abs=5e-3
+        )
