@@ -37,7 +37,6 @@ def loo(posterior: Posterior, *, subsample: int | None = None, seed: int = 0, co
     (Magnusson, Andersen, Jonasson and Vehtari, 2020). The importance weights are not kept.
     """
     spec, n_people, n_draws = posterior.spec, len(posterior.spec.data.persons), posterior.n_draws
-    _refuse_design(posterior)
     if n_draws < _LEAST_DRAWS:
         raise InputError(f"LOO needs at least {_LEAST_DRAWS} draws, and this fit has {n_draws}. Fit it with more.")
     people = _chosen(n_people, subsample, seed)
@@ -82,7 +81,6 @@ def add_log_likelihood(posterior: Posterior) -> xr.DataTree:
     idata, n_people = posterior.idata, len(posterior.spec.data.persons)
     if "log_likelihood" in idata.children:
         return idata
-    _refuse_design(posterior)
     if (size := n_people * posterior.n_draws) > MOST_STORED:
         raise InputError(
             f"The log-likelihood of {n_people:,} people at {posterior.n_draws:,} draws takes {8e-9 * size:.1f} GB, "
@@ -119,14 +117,6 @@ def _chosen(n_people: int, subsample: int | None, seed: int) -> NDArray[np.intp]
         subsample = n_people if n_people <= MOST_PEOPLE_IN_FULL else DEFAULT_SUBSAMPLE
     check_whole("subsample", subsample, min(_LEAST_SUBSAMPLE, n_people))
     return np.sort(np.random.default_rng(seed).choice(n_people, min(subsample, n_people), replace=False))
-
-
-def _refuse_design(posterior: Posterior) -> None:
-    if (design := posterior.spec.data.design) is not None:
-        raise InputError(
-            f"LOO leaves out one person of a simple random sample, but these data have a survey design ({design!r}), "
-            "for which the draws were widened. To compare models, fit them to the data read without the design."
-        )
 
 
 def _pointwise(posterior: Posterior, people: NDArray) -> NDArray:

@@ -72,7 +72,10 @@ def _settle(density: Density, point: NDArray) -> tuple[Density, NDArray]:
     for term in spec.terms:
         term.settle(values, free, constants)
     steeper = 1 + _SDS_STEEPER / np.sqrt(spec.grouped.sizes.min())
-    return Density(spec, steeper_grid(spec.likelihood, spec.parameters(values), steeper), constants), density.join(free)
+    # Only the change in the grid's error between draws matters, and in large groups the draws lie close together.
+    tolerance = 1e-3 * np.clip(np.sqrt(spec.grouped.sizes.min() / 150), 1, 4)
+    grid = steeper_grid(spec.likelihood, spec.parameters(values), steeper, tolerance)
+    return Density(spec, grid, constants), density.join(free)
 
 
 def curvature_at(density: Density, point: NDArray, cores: int) -> Callable[[Iterable[NDArray]], NDArray]:

@@ -25,9 +25,8 @@ if TYPE_CHECKING:
 #   header     the fields below, then each item's family, then each item's number of categories
 #   per group  a table for each testlet; the group's table; with covariates, each pattern's cell
 #   at RANDOM  unless that is 0, each pattern's log-likelihood for a random responder, as the bytes of a float64
-N_GROUPS, N_ITEMS, N_STEPS, N_CELLS, N_TESTLETS, LINK, FLOORS, RANDOM, N_PATTERNS, N_LEAVES, MOST_ROWS, HEADER = range(
-    12
-)
+N_GROUPS, N_ITEMS, N_STEPS, N_CELLS, N_TESTLETS, LINK, FLOORS, RANDOM = range(8)
+N_PARAMETERS, N_PATTERNS, N_LEAVES, MOST_ROWS, HEADER = range(8, 13)
 # A table is the fields below; its items; each product's earlier row; for each run of products that share an item's row,
 # that row, the first product and the end; each tile's first entry and the end of the last; and the entries, which name
 # a row for each of the tile's patterns in turn.
@@ -47,6 +46,7 @@ class Packed:
         by_pattern, end = np.zeros(len(self.counts)), self.layout[RANDOM] or len(self.layout)
         by_pattern[self.pattern] = at_random
         layout = np.concatenate([self.layout[:end], by_pattern.view(np.int32)])
+        layout[N_PARAMETERS] += 0 if layout[RANDOM] else layout[N_GROUPS]
         layout[RANDOM] = end
         return Packed(layout, self.pattern, self.counts)
 
@@ -89,7 +89,15 @@ def pack(people: "Likelihood") -> Packed:
         n_patterns += len(whole.examples)
         most_rows = max(most_rows, *(table.n_rows for table in [*tables, whole]))
     header = [people.n_groups, len(sizes), items.n_steps, people.n_cells, len(names), items.link_code]
-    header += ["guessing" in items.families, 0, n_patterns, sizes.sum() + len(names) + 1, most_rows]
+    floors, per_item = "guessing" in items.families, people.n_groups * (1 + items.n_steps + bool(len(names)))
+    header += [
+        floors,
+        0,
+        (per_item + floors) * len(sizes) + people.n_cells,
+        n_patterns,
+        sizes.sum() + len(names) + 1,
+        most_rows,
+    ]
     layout = np.concatenate([header, items.family_codes, sizes, *parts], dtype=np.int32)
     packed = Packed(layout, pattern, np.bincount(pattern, people.weights, n_patterns).astype(float))
     return packed if people.random_chance is None else packed.with_random(people.at_random)

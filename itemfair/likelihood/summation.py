@@ -100,7 +100,7 @@ def marginal(layout: Pointer, control: Pointer, weights: Pointer, given: Pointer
     offsets = floor + has_floors * n_items
     random_share = offsets + layout[N_CELLS]
     testlet_slope = random_share + has_random * layout[N_GROUPS]
-    n_parameters = testlet_slope + (layout[N_TESTLETS] > 0) * intercept
+    n_parameters = layout[packing.N_PARAMETERS]
     values = by + n_parameters
     posterior = values + layout[packing.N_PATTERNS]
     for parameter in range(n_parameters):
