@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import secrets
+import shutil
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_ABANDONED_SECONDS = 600
 
 
 @contextmanager
@@ -27,11 +31,47 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".{target.stem[:40]}.{secrets.token_hex(4)}{target.suffix}")
+    _clear_abandoned(
+        target.parent, f"{glob.escape(f'.{target.stem[:40]}.')}{'[0-9a-f]' * 8}{glob.escape(target.suffix)}"
+    )
     try:
         yield temporary
         temporary.replace(target)
+    except OSError as error:
+        if error.errno is not None and error.filename is None:
+            error.filename = str(target)  # a full disk does not say which file
+        raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_private(content: bytes | memoryview, path: str | os.PathLike[str]) -> None:
+    """Write people's data, readable by the owner alone.
+
+    Where the system allows it, the file has no name until it is whole, so a killed process leaves no copy.
+    """
+    with atomic(path) as temporary:
+        try:
+            if not Path("/proc/self/fd").is_dir():
+                raise OSError
+            descriptor, named = os.open(temporary.parent, os.O_TMPFILE | os.O_WRONLY, 0o600), False
+        except (AttributeError, OSError):
+            flags = os.O_CREAT | os.O_EXCL | os.O_WRONLY | getattr(os, "O_BINARY", 0)
+            descriptor, named = os.open(temporary, flags, 0o600), True
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            if not named:
+                # Naming a folder makes Python call linkat, which alone follows the link in /proc.
+                os.link(f"/proc/self/fd/{descriptor}", temporary, src_dir_fd=descriptor)
+
+
+def _clear_abandoned(folder: Path, pattern: str) -> None:
+    """Remove the drafts that a killed run left."""
+    for draft in folder.glob(pattern):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
 
 
 def check_folder(folder: Path, names: Sequence[str] = (), inputs: Iterable[Path] = ()) -> None:
@@ -51,8 +91,12 @@ def check_folder(folder: Path, names: Sequence[str] = (), inputs: Iterable[Path]
 
 @contextmanager
 def replacing(folder: Path, names: Sequence[str]) -> Iterator[Path]:
-    """Yield a folder for drafts. Only if the block succeeds do they replace the files `names` of an earlier run."""
+    """Yield a folder for drafts. Only if the block succeeds do they replace the files `names` of an earlier run.
+
+    Write a file of people's data last, so that a killed run leaves no copy of it among the drafts.
+    """
     folder.mkdir(parents=True, exist_ok=True)
+    _clear_abandoned(folder, ".unfinished-????????")
     with TemporaryDirectory(prefix=".unfinished-", dir=folder) as drafts:
         yield Path(drafts)
         for name in names:

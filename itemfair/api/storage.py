@@ -17,7 +17,7 @@ from itemfair.errors import InputError
 from itemfair.models.priors import Priors
 from itemfair.models.settings import Settings
 from itemfair.models.specification import Specification
-from itemfair.writing import atomic
+from itemfair.writing import write_private
 
 FORMAT_VERSION = 1
 
@@ -29,7 +29,7 @@ def write(spec: Specification, idata: xr.DataTree, path: str | os.PathLike[str])
     covariates = data.covariates[list(dict.fromkeys(used))]
     record = {
         "settings": asdict(spec.settings),
-        "categories": [[int(score) for score in scale] for scale in data.categories],
+        "categories": [np.array(scale).tolist() for scale in data.categories],
         "exclusions": [asdict(each) for each in data.exclusions],
         "untested": grouped.untested.to_dict("list"),
         "person_column": None if data.persons.name is None else str(data.persons.name),
@@ -47,8 +47,7 @@ def write(spec: Specification, idata: xr.DataTree, path: str | os.PathLike[str])
             group.dataset = group.to_dataset().assign_coords(person=np.array(list(map(str, data.persons)), object))
     tree["itemfair"] = xr.Dataset(model, attrs={"model": json.dumps(record)})
     tree.attrs["itemfair_format"] = FORMAT_VERSION
-    with atomic(path) as temporary:
-        tree.to_netcdf(temporary, engine="h5netcdf")
+    write_private(tree.to_netcdf(engine="h5netcdf"), path)  # made in memory, since HDF5 crashes on a full disk
 
 
 def read(path: str | os.PathLike[str]) -> tuple[Specification, xr.DataTree]:

@@ -1,9 +1,11 @@
 """The `itemfair` command. Each module holds one thin command, and imports the library only when it runs."""
 
 import io
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from threading import current_thread, main_thread
 
 from cyclopts import App, CycloptsError
 
@@ -29,10 +31,16 @@ for command in (demo, items, dif, explain, audit, batch):
     app.command(command)
 
 
+def _interrupt(*_: object) -> None:
+    raise KeyboardInterrupt
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show must not cost the run
+    # A scheduler's request to stop is treated as Ctrl-C, which clears drafts away.
+    before = signal.signal(signal.SIGTERM, _interrupt) if current_thread() is main_thread() else None
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # every command prints the verdict itself
@@ -45,3 +53,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("itemfair: interrupted, so the results are not complete.", file=sys.stderr)
         return INTERRUPTED
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from itemfair.data.names import NO_VALUE, check_calculated, count, fold, label, listing
+from itemfair.data.names import NO_VALUE, check_calculated, count, fold, label, listing, place
 from itemfair.errors import InputError
 
 # The cell of an item that a person was never given, which no rule for blanks may score.
@@ -95,6 +95,6 @@ class ItemCells:
             others += " If that last row is a total or a note, remove it."
         return InputError(
             f"Column {self.name!r} holds {shown} in {count(int(held.sum()), 'row')} (first: "
-            f"{self.persons.name or 'row'} {label(self.persons[first])}), {problem}.{others} If {shown} means no "
+            f"{place(self.persons, first)}), {problem}.{others} If {shown} means no "
             f"answer, pass missing=[{shown}] (--missing{flag}), or wrong=[{shown}] to score it as wrong. {remedy}"
         )

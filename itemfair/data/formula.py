@@ -24,6 +24,7 @@ from itemfair.data.names import (
     label,
     listing,
     natural,
+    place,
     text_codes,
 )
 from itemfair.errors import InputError
@@ -191,7 +192,7 @@ def _column(frame: pd.DataFrame, name: str) -> pd.Series:
     if absent.any():
         raise InputError(
             f"Column {cells.name!r} is missing in {count(int(absent.sum()), 'row')} (first: "
-            f"{frame.index.name or 'row'} {label(frame.index[absent.argmax()])}). Fill them in, leave those rows out, "
+            f"{place(frame.index, int(absent.argmax()))}). Fill them in, leave those rows out, "
             "or leave the column out of the formula."
         )
     return cells

@@ -76,6 +76,13 @@ def count(n: int, noun: str) -> str:
     return f"{n:,} {noun if n == 1 else 'people' if noun == 'person' else noun + 's'}"
 
 
+def place(index: pd.Index, position: int) -> str:
+    """Where a row is, for a message. Messages get shared, so a person goes by number and never by id."""
+    if index.name == "item" or (index.name is None and index.dtype.kind in "iu"):
+        return f"{index.name or 'row'} {label(index[position])}"
+    return f"person number {position + 1:,}"
+
+
 def find(name: object, names: Iterable[object], what: str = "column") -> str:
     """The one of `names` that `name` means, whatever its case, or an error that suggests the nearest."""
     known = [str(each) for each in names]

@@ -280,6 +280,14 @@ class Responses:
             )
         return data
 
+    def without_ids(self) -> Responses:
+        """The same data with people numbered from 1, in place of their ids."""
+        persons = pd.RangeIndex(1, len(self.persons) + 1)
+        exclusions = tuple(
+            replace(each, names=("",) * len(each.names)) if each.kind == "person" else each for each in self.exclusions
+        )
+        return replace(self, persons=persons, covariates=self.covariates.set_axis(persons), exclusions=exclusions)
+
     def to_frame(self) -> pd.DataFrame:
         """A wide frame indexed by person: the covariates, then the scores as nullable numbers."""
         columns = {

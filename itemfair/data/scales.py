@@ -17,7 +17,7 @@ Tally = dict[int, int]
 # Survey codes for "refused", "don't know" and "no answer".
 _USUAL_CODES = (7, 8, 9)
 # The ends of a scale are judged on at most this many cells, and refused only at this many standard errors.
-_SAMPLE_CELLS, _CLEAR = 500_000, 4
+_SAMPLE_CELLS, _CLEAR = 500_000, 3
 
 
 class Scales:

@@ -8,9 +8,10 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from loky import ProcessPoolExecutor
 from loky.backend import resource_tracker
@@ -22,6 +23,7 @@ from itemfair.fitting.threads import available_cores
 
 _ATTEMPTS = 3
 _CONNECT_SECONDS = 10
+_IN_FLIGHT = 256  # tasks on a Dask cluster at once
 _ENV = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _ENV["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # or loky takes a large fit for a leak, and restarts the worker
 _FITTING = threading.Lock()
@@ -47,10 +49,9 @@ def executor(workers: int | None = None, scheduler: str | None = None) -> Iterat
     if scheduler is not None:
         if workers is not None:
             raise InputError("Give workers or scheduler, not both: a Dask cluster has its own workers.")
-        with _connect(scheduler) as client:
-            yield client.get_executor(pure=False)
-        return
-    pool = LocalPool(available_cores() if workers is None else check_whole("workers", workers, 1))
+        pool: Executor = DaskPool(_connect(scheduler))
+    else:
+        pool = LocalPool(available_cores() if workers is None else check_whole("workers", workers, 1))
     try:
         yield pool
     finally:
@@ -117,6 +118,43 @@ class LocalPool(ThreadPoolExecutor):
                     future = self._pools[thread].submit(call)
                 return future.result()
         raise WorkerDied(f"The worker process died {_ATTEMPTS} times. If memory ran out, use fewer workers.")
+
+
+class DaskPool(ThreadPoolExecutor):
+    """Threads that each see one task through a Dask cluster.
+
+    Dask's own executor keeps finished tasks, which are computed again if their worker dies, and never resolves a
+    future whose result fails to arrive.
+    """
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(_IN_FLIGHT, thread_name_prefix="itemfair")
+        self._client, self._queue, self._free = client, threading.Lock(), threading.Semaphore(_IN_FLIGHT)
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return super().submit(self._run, partial(fn, *args, **kwargs))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """Without `wait`, running tasks are abandoned."""
+        super().shutdown(wait, cancel_futures=cancel_futures)
+        self._client.close()
+
+    def _run(self, call: Callable[[], Any]) -> Any:
+        from distributed import KilledWorker
+
+        # Dask blames every task that a dying worker held, so a suspect gets a second try with no other running.
+        for places in (1, _IN_FLIGHT):
+            with self._queue:
+                for _ in range(places):
+                    self._free.acquire()
+            try:
+                with suppress(KilledWorker), ExitStack() as held:
+                    future = self._client.submit(call, key=f"itemfair-{uuid4()}")
+                    held.callback(future.release)
+                    return future.result()
+            finally:
+                self._free.release(places)
+        raise WorkerDied("Every Dask worker that took up the task died. If memory ran out, give the workers more.")
 
 
 def _follow(parent: int) -> None:

@@ -1,5 +1,6 @@
 """Saving and loading."""
 
+import resource
 from pathlib import Path
 
 import arviz as az
@@ -62,3 +63,16 @@ def test_a_file_of_format_1_opens():
     table = fair.load(folder / "fit_format_1.nc").dif(anchor="mean")
     expected = pd.read_csv(folder / "fit_format_1.csv")
     pd.testing.assert_frame_equal(table[list(expected)], expected)
+
+
+def test_a_full_disk_is_an_error_that_leaves_the_old_file(verbal_fit, tmp_path):
+    path = tmp_path / "fit.nc"
+    path.write_text("old")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, before[1]))
+    try:
+        with pytest.raises(OSError, match=r"fit\.nc"):
+            verbal_fit.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

@@ -95,3 +95,50 @@ def test_an_address_that_does_not_answer(monkeypatch):
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(InputError, match="No Dask scheduler answers"), executor(scheduler=address):
             pass
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    import dask
+    from distributed import LocalCluster
+
+    options = {"n_workers": 1, "threads_per_worker": 3, "dashboard_address": None, "host": "127.0.0.1"}
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}), LocalCluster(**options) as cluster:
+        yield cluster
+
+
+def test_on_dask_a_deadly_task_fails_alone_and_finished_ones_stay_finished(cluster, tmp_path):
+    def finish():
+        with (tmp_path / "runs").open("a") as file:
+            file.write("x")
+
+    def neighbour(n):
+        (tmp_path / str(n)).touch()
+        while not (tmp_path / "died").exists():
+            time.sleep(0.02)
+        time.sleep(0.2)
+        return n
+
+    def deadly():
+        while not ((tmp_path / "0").exists() and (tmp_path / "1").exists()):
+            time.sleep(0.02)
+        (tmp_path / "died").touch()
+        os._exit(1)
+
+    with executor(scheduler=cluster.scheduler_address) as pool:
+        finished = pool.submit(finish)
+        finished.result()
+        futures = [pool.submit(deadly), pool.submit(neighbour, 0), pool.submit(neighbour, 1)]
+        assert isinstance(futures[0].exception(120), WorkerDied)
+        assert [future.result(120) for future in futures[1:]] == [0, 1]
+    assert (tmp_path / "runs").read_text() == "x"
+
+
+def test_on_dask_a_result_that_cannot_be_fetched_is_an_error_and_no_endless_wait(cluster):
+    class Unreadable:
+        def __reduce__(self):
+            return int, ("lost on the way",)
+
+    with executor(scheduler=cluster.scheduler_address) as pool:
+        assert pool.submit(lambda: Unreadable()).exception(120) is not None
+        assert pool.submit(abs, -1).result(120) == 1

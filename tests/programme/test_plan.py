@@ -15,6 +15,12 @@ def read(tmp_path):
     return read
 
 
+@pytest.mark.parametrize("name", ["数学一年级", "हिंदी परीक्षा", "الرِّيَاضِيَّات", "می\u200cخوانم"])  # noqa: RUF001
+def test_names_in_any_script_stay_whole(read, name):
+    assert list(read(f'{ONE}name = "{name}"')) == [name]
+    assert list(read(ONE.replace("a.csv", f"{name}.csv"))) == [f"{name.replace(' ', '_')}-g"]
+
+
 def test_forms_subjects_and_groupings_are_crossed(read, tmp_path):
     for name in ("form 10.csv", "form 2.csv", "~$form 2.csv"):
         (tmp_path / name).touch()
@@ -97,7 +103,7 @@ def test_every_option_of_the_analysis_can_be_set():
         (f'{ONE}name = "caf\u00e9"\n{ONE}name = "CAFE\u0301"', "share a folder"),
         *[
             (f"{ONE}name = '{name}'", "A name may hold")
-            for name in ("../up", "/root", "a\\b", "", "index.html", "x" * 200)
+            for name in ("../up", "/root", "a\\b", "", "index.html", "x" * 300)
         ],
         *[(f"{ONE}name = '{name}'", "reserved") for name in ("NUL", "Outdated")],
         (

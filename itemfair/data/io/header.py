@@ -17,9 +17,10 @@ def header_row(rows: Sequence[Sequence[Any]], wanted: Sequence[str]) -> int | No
     # A column of row names may have no heading.
     full = max(min(width, 2), 0.6 * width)
 
-    def merit(row: int) -> tuple[bool, int]:
+    def merit(row: int) -> tuple[bool, int, int]:
         names = list(dict.fromkeys(filled[row]))
-        return len(filled[row]) >= full, len({name for pattern in wanted for name in matching(pattern, names)})
+        found = [matching(pattern, names) for pattern in wanted]
+        return len(filled[row]) >= full, sum(map(bool, found)), len({name for each in found for name in each})
 
     return max(range(len(filled)), key=merit)
 

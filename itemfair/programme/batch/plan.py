@@ -4,6 +4,7 @@ import glob
 import math
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import product
@@ -17,7 +18,7 @@ from itemfair.programme.batch.folders import OUTDATED
 from itemfair.programme.batch.task import Analysis
 
 MAX_ANALYSES = 20_000
-_MAX_NAME = 120  # bytes
+_MAX_NAME = 240  # bytes: file systems allow 255, and a Chinese or Hindi character takes three
 _CROSSED = ("form", "subject", "grouping")
 _WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
 
@@ -160,12 +161,18 @@ def _named(entry: Entry, section: str) -> Iterator[Entry]:
 
 
 def _slug(text: object) -> str:
-    return re.sub(r"[^\w-]+", "_", label(text)).strip("-") or "_"
+    return re.sub("\0+", "_", "".join(each if _in_word(each) else "\0" for each in label(text))).strip("-") or "_"
+
+
+def _in_word(character: str) -> bool:
+    """Unlike \\w, this counts the vowel signs and joiners that Hindi, Thai, Arabic and Persian words need."""
+    return unicodedata.category(character)[0] in "LMN" or character in "_-\u200c\u200d"
 
 
 def _check_name(name: str) -> None:
     """A name is a folder's, on any system. With no dot in it, it is never one of the batch's own files."""
-    if not re.fullmatch(r"\w([\w -]*[\w-])?", name) or len(name.encode()) > _MAX_NAME:
+    plain = name == name.strip() and all(map(_in_word, name.replace(" ", "")))
+    if not (plain and re.match(r"\w", name)) or len(name.encode()) > _MAX_NAME:
         raise InputError(f"A name may hold letters, digits, spaces, _ and - only, in at most {_MAX_NAME} bytes.")
     if re.fullmatch(f"{_WINDOWS_DEVICES}|{OUTDATED}", fold(name)):
         raise InputError("That name is reserved. Give it another.")
