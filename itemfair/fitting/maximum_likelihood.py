@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import Bounds, minimize
 from scipy.special import logit
 
 from itemfair.data.direction import directions
+from itemfair.fitting.optimiser import climb
 from itemfair.fitting.threads import in_threads, useful_cores
 from itemfair.likelihood import Grid, Items, Likelihood, Parameters
 
@@ -177,22 +177,17 @@ def _climb(surface: Surface, point: NDArray, counts: NDArray, tolerance: float) 
     start = surface.table(point) @ np.linalg.inv(to_table)
     if graded:
         unit[:, 2:] = np.maximum(-start[:, 2:], 1e-3) / np.sqrt(np.maximum(counts[:, 1:-1], 1))
-    unit, height = unit[surface.present], surface(point)[0]
 
     def natural(z: NDArray) -> NDArray:
-        return (surface.table(z * unit) @ to_table)[surface.present]
+        return (surface.table(z) @ to_table)[surface.present]
 
-    def descent(z: NDArray) -> tuple[float, NDArray]:
+    def height(z: NDArray) -> tuple[float, NDArray]:
         total, gradient = surface(natural(z))
-        return height - total, -(surface.table(gradient) @ to_table.T)[surface.present] * unit
+        return total, (surface.table(gradient) @ to_table.T)[surface.present]
 
     limit = np.where(surface.is_slope, STEEPEST, np.inf)
-    bounds = Bounds(-limit / unit, np.where(is_drop, -1e-7, limit) / unit)
-    options = {"gtol": tolerance, "ftol": 0, "maxiter": 2000, "maxls": 10}
-    found = minimize(
-        descent, start[surface.present] / unit, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-    )
-    return natural(found.x)
+    bounds = -limit, np.where(is_drop, -1e-7, limit)
+    return natural(climb(height, start[surface.present], unit[surface.present], tolerance, bounds=bounds))
 
 
 def _covariance(surface: Surface, point: NDArray, gradient: NDArray, free: NDArray, cores: int) -> NDArray[np.float64]:
