@@ -5,6 +5,7 @@ import xarray as xr
 
 import itemfair as fair
 from benchmarks.schools import DESIGN, GROUPS, school_sample, with_fay_weights
+from benchmarks.surveys import mode_of
 from itemfair.fitting import sandwich
 
 PLAIN = {"guessing": False, "skew": False, "dif": "uniform"}
@@ -35,8 +36,6 @@ def fit(frame):
 
 
 def test_errors_are_those_of_a_jackknife_that_refits(frame, fit):
-    from benchmarks.surveys import mode_of
-
     modes = [mode_of(fit.spec, fit.spec.likelihood.weights * (frame["school"] != each)) for each in range(60)]
     jackknife = np.sqrt(59 * np.var([np.r_[each["impact_centred"], each["dif_centred"][0]] for each in modes], axis=0))
     ratio = sds(fit) / jackknife
