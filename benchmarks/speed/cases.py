@@ -147,6 +147,20 @@ def _fits() -> Iterator[Case]:
     yield _case("laplace-{}", FEATURES, 6, library.fit, MEDIUM, method="laplace")
 
 
+DESIGNS: dict[str, dict[str, str]] = {
+    "weights": {"weights": "weight"},
+    "schools": {"weights": "weight", "cluster": "school"},
+    "replicates": {"weights": "weight", "replicates": "replicate*"},
+}
+
+
+def _surveys() -> Iterator[Case]:
+    for schools, suite, cost in ((200, TARGETS, 8), (2_000, LONG, 30)):
+        for name, design in {"none": {}, **DESIGNS}.items():
+            title = f"design-{25 * schools}x40-{name}"
+            yield _case(title, suite, cost, library.survey, schools=schools, pupils=25, **design)
+
+
 def _workflow() -> Iterator[Case]:
     everything = tuple(library.AFTER_FIT)
     yield _case("loo-{}", TARGETS, 7, library.fit, VERBAL, warm="another", then=("LOO",))
@@ -256,6 +270,7 @@ _TOPICS = {
     "Commands": _commands,
     "Models on verbal aggression": _models,
     "Fits": _fits,
+    "Survey designs": _surveys,
     "After the fit": _workflow,
     "Reading": _reading,
     "Item analysis": _items,

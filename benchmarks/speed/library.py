@@ -67,6 +67,18 @@ def fit(run: Run, data: Data, then: Sequence[str] = (), method: str = "nuts", ll
             run.record(step, status=f"failed: {type(error).__name__}")
 
 
+def survey(run: Run, schools: int, pupils: int, **design: Any) -> None:
+    """The default fit of a sample of schools on 40 items, from the frame, under some design or none."""
+    from benchmarks.schools import GROUPS, school_sample, with_fay_weights
+
+    size = {"n_schools": 20, "pupils": 20, "n_items": 8} if run.tiny else {"n_schools": schools, "pupils": pupils}
+    frame = with_fay_weights(school_sample(1, **{"n_items": 40} | size, informative=True, n_biased=4))
+    read = partial(fair.Responses.from_wide, frame, items="Q*", **design)
+    run.time("fit", lambda: _fit(fair.DIFModel(read(), **GROUPS)), facts=_verdict)
+    run.time("Mantel-Haenszel", partial(fair.mantel_haenszel, read(), **GROUPS))
+    run.time("calibrate", partial(fair.calibrate, read(), **GROUPS))
+
+
 def workflow(run: Run, data: Data) -> None:
     """The features that need a model, or two fits."""
     data = data.sized(run)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from benchmarks.speed.cases import MODELS
+from benchmarks.speed.cases import DESIGNS, MODELS
 from benchmarks.speed.results import Results
 
 
@@ -90,6 +90,10 @@ def targets() -> Iterator[Target]:
     yield _memory("Its peak memory", 2000, dif, million)
     yield _ratio("Ten times the people: NUTS, to 50,000", 11, "fit", "fit-50000x60", "fit-5000x60")
     yield _ratio("Ten times the people: Laplace, to 1,000,000", 11, dif, million, "dif-100000x60-laplace")
+    for design in DESIGNS:
+        yield _ratio(
+            f"A fit with {design}, against none", 1.3, "fit", f"design-5000x40-{design}", "design-5000x40-none"
+        )
 
     for test in ("Mantel-Haenszel", "logistic"):
         yield _seconds(f"Unpurified {test} test, 50,000 x 60", 0.3, test, "classical-50000x60")
