@@ -77,7 +77,7 @@ def tallies(likelihood: Likelihood, parameters: Parameters, sets: Sequence[Seque
 
 
 def gap_errors(data: Tally, model: Tally) -> tuple[NDArray, NDArray]:
-    """What misfit hides from each comparison with the reference group, and the z of that: (2, focal, item).
+    """What misfit hides from each comparison with the reference group, and its variance: (2, focal, item).
 
     The first is the gap at equal total in the data less that in the model, as a share of the item's range. The second
     is the same for the gap's change over one SD of the total. What the model sets freely in each group is taken out
@@ -100,14 +100,12 @@ def gap_errors(data: Tally, model: Tally) -> tuple[NDArray, NDArray]:
 
     own_level, own_tilt = contrasts(count)
     level, tilt = contrasts(1 / (1 / count[:, 1:] + 1 / count[:, :1]))
-    errors, z = [], []
+    errors, variances = [], []
     for shared, own in ((level, own_level), (tilt, own_tilt)):
         focal, reference = shared - own[:, 1:], shared - own[:, :1]
-        error = (focal * residual[:, 1:] - reference * residual[:, :1]).sum(axis=-1)
-        error -= np.median(error, axis=0)  # what all items share goes into the impact
-        errors.append(error.T)
-        z.append(error.T / np.sqrt((focal**2 * variance[:, 1:] + reference**2 * variance[:, :1]).sum(-1).T + 1e-12))
-    return np.array(errors), np.array(z)
+        errors.append((focal * residual[:, 1:] - reference * residual[:, :1]).sum(axis=-1).T)
+        variances.append((focal**2 * variance[:, 1:] + reference**2 * variance[:, :1]).sum(axis=-1).T + 1e-12)
+    return np.array(errors), np.array(variances)
 
 
 def distribution_gap(data: Tally, model: Tally, group: int) -> tuple[float, float]:

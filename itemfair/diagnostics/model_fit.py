@@ -17,6 +17,7 @@ from itemfair.results.posterior import Posterior
 
 _LEVEL = 0.05  # for each check, over all its items and groups
 _LEAST_ERROR = 0.01  # of an item's range
+_CLEAR_OF_A_SET = 2.0**2  # a lower bar than for an item, as the set itself is already beyond doubt
 _LEAST_DISTRIBUTION_GAP = 0.05
 _LEAST_MEAN_ERROR = 0.03  # of an item's range, as a root mean square over the items
 
@@ -36,7 +37,7 @@ def fit_findings(posterior: Posterior, effects: pd.DataFrame | None, ci_prob: fl
         if gap >= _LEAST_DISTRIBUTION_GAP and scaled > kolmogi(_LEVEL / len(spec.grouped.labels)):
             yield Finding("score_misfit", "caution", groups=[group], gap=gap, alone=not spec.grouped.focal)
     if effects is not None:
-        yield from _moved_verdicts(posterior, effects, ci_prob, sets, *gap_errors(data, model))
+        yield from _moved_verdicts(posterior, effects, ci_prob, sets, gap_errors(data, model))
     elif spec.settings.features and not spec.settings.item_residual:
         yield from _unexplained(data, model)
 
@@ -49,27 +50,45 @@ def _unmodelled(posterior: Posterior, structure: Structure) -> list[list[int]]:
 
 
 def _moved_verdicts(
-    posterior: Posterior, effects: pd.DataFrame, ci_prob: float, sets: list[list[int]], errors: NDArray, z: NDArray
+    posterior: Posterior, effects: pd.DataFrame, ci_prob: float, sets: list[list[int]], errors: tuple[NDArray, NDArray]
 ) -> Iterator[Finding]:
-    grouped = posterior.spec.grouped
-    items = np.array(grouped.data.items)
+    grouped, ((level, tilt), (variance, tilt_variance)) = posterior.spec.grouped, errors
+    items, signs = np.array(grouped.data.items), np.sign(np.sum(posterior.mean_parameters.slope, axis=0))
     table = effects.set_index(["focal", "item"]).reindex(pd.MultiIndex.from_product([grouped.focal, items]))
-    gap, sd = (table[name].div(table["range"]).to_numpy(float).reshape(z[0].shape) for name in ("points", "sd"))
-    size, flagged = (table[name].to_numpy(float, na_value=np.nan).reshape(gap.shape) for name in ("size", "flagged"))
-    margin = ndtri((1 + ci_prob) / 2) * sd
+    points, sd, size, flagged, span = (
+        table[name].to_numpy(float, na_value=np.nan).reshape(level.shape)
+        for name in ("points", "sd", "size", "flagged", "range")
+    )
+    gap, level, sd = signs * points / span, signs * level, sd / span
+    clear = ndtri(_LEVEL / 2 / errors[0].size) ** 2
 
     def calls(gap: NDArray) -> NDArray:
         """Shown to be small, flagged and perhaps not small, or neither."""
+        margin = ndtri((1 + ci_prob) / 2) * sd
         return np.select([np.abs(gap) + margin < NEGLIGIBLE, np.abs(gap) > margin], [0, 1], 2)
 
-    clear = (np.abs(z) > -ndtri(_LEVEL / 2 / z.size)) & (np.abs(errors) >= _LEAST_ERROR)
-    moves_gap = clear[0] & (np.abs(errors[0]) >= sd / 2) & (calls(gap) != calls(gap + errors[0]))
-    makes_slope = clear[1] & (flagged == 1) & (np.abs(errors[1]) >= np.maximum(size, NEGLIGIBLE) / 2)
-    dependent = np.isin(np.arange(len(items)), [j for members in sets for j in members])
-    for focal, moved in zip(grouped.focal, moves_gap | makes_slope, strict=True):
-        for kind, among in {"dependence_misfit": dependent, "item_misfit": ~dependent}.items():
-            if (moved & among).any():
-                yield Finding(kind, "caution", items=items[moved & among], groups=(focal, grouped.reference))
+    def moves(error: NDArray) -> NDArray:
+        return (np.abs(error) >= np.maximum(sd / 2, _LEAST_ERROR)) & (calls(gap) != calls(gap + error))
+
+    # Dependence gives one error to a whole set, and another to the items in none.
+    set_of = np.zeros(len(items), dtype=int)
+    for k, members in enumerate(sets, start=1):
+        set_of[members] = k
+    together, seen = set_of[:, None] == np.arange(len(sets) + 1), np.isfinite(gap)
+    sizes = np.maximum(seen @ together, 1)
+    shared, shared_variance = ((level * seen) @ together / sizes, (variance * seen) @ together / sizes**2)
+    shared, shared_variance = shared[:, set_of], shared_variance[:, set_of]
+    own = level - shared
+    # What the anchor's items share goes into the impact.
+    shared = shared - np.ma.median(np.ma.masked_where(flagged != 0, shared), axis=1).filled(0)[:, None]
+    makes_slope = (tilt**2 > clear * tilt_variance) & (flagged == 1) & (np.abs(tilt) >= np.maximum(size, NEGLIGIBLE) / 2)
+    found = {
+        "dependence_misfit": (shared**2 > _CLEAR_OF_A_SET * shared_variance) & moves(shared),
+        "item_misfit": ((own**2 > clear * variance) & moves(own)) | (makes_slope & (set_of == 0)),
+    }
+    for kind, moved in found.items():
+        for g in np.flatnonzero(moved.any(axis=1)):
+            yield Finding(kind, "caution", items=items[moved[g]], groups=(grouped.focal[g], grouped.reference))
 
 
 def _unexplained(data: Tally, model: Tally) -> Iterator[Finding]:
