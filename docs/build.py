@@ -18,6 +18,7 @@ from itemfair.api.fit import Fit
 from itemfair.api.item_analysis import ItemAnalysis
 from itemfair.api.lltm import LLTMFit
 from itemfair.api.model_checks import PredictiveCheck
+from itemfair.api.scales_fit import ScalesFit
 from itemfair.audit.result import ScoringAudit
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.programme.batch.review import Batch

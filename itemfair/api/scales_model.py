@@ -7,17 +7,23 @@ from contextlib import contextmanager
 from typing import Any, Self, cast
 
 from itemfair.api.scales_fit import ScalesFit, anchor_of, one_scale_only
-from itemfair.data.groups import split_groups
+from itemfair.data.groups import Grouped, split_groups
 from itemfair.data.item_groups import ItemSets, named_scales, named_sets
 from itemfair.data.names import choose, find
 from itemfair.data.responses import Responses
 from itemfair.errors import ConvergenceWarning, InputError
-from itemfair.models.specification import MIN_ITEMS
+from itemfair.models.specification import MIN_ITEMS, Specification
 from itemfair.results.anchors import Anchor, check_anchor
 
 
 class SplitsIntoScales:
     """Makes a model's constructor return a `ScalesModel` of such models when it is given `scales`."""
+
+    declared: Specification
+
+    @property
+    def grouped(self) -> Grouped:
+        return self.declared.grouped
 
     def __new__(cls, *arguments: Any, scales: ItemSets | None = None, **options: Any) -> Self:
         if scales is None:
@@ -30,7 +36,7 @@ class ScalesModel:
 
     def __init__(self, declare: Callable[..., Any], data: Responses, *, scales: ItemSets, **options: Any) -> None:
         # Whatever is wrong with the groups is said once, and not blamed on a scale.
-        self.grouped = split_groups(data, options.get("group"), options.get("reference"), count_once=False)
+        self.grouped = split_groups(data, options.get("group"), options.get("reference"))
         self.models = {}
         for name, items in named_scales(scales, data, least=MIN_ITEMS).items():
             part = data.select(items=list(items))

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from itemfair.errors import InputError
+from itemfair.cli.item_lists import item_lists
 from itemfair.cli.inputs import InputOptions, split_commas
 from itemfair.cli.options import ModelOptions, SamplingOptions
 from itemfair.cli.outputs import DONE, NOT_CONVERGED, command_line
@@ -30,6 +32,7 @@ def dif(
     nonuniform: Annotated[bool, _Model] = False,
     equal_variance: Annotated[bool, _Model] = False,
     slopes: Annotated[Literal["free", "equal"], _Model] = "free",
+    scales: Annotated[list[str] | None, _Several, _Model] = None,
     model: ModelOptions = ModelOptions(),
     words: WordOptions = WordOptions(),
     sampling: SamplingOptions = SamplingOptions(),
@@ -60,6 +63,8 @@ def dif(
         Assume that ability is equally spread in all groups.
     slopes
         Equal slopes give the Rasch model.
+    scales
+        The items of each scale, such as 'A=A*' B=Q1:Q8, or the name of a column of --features.
     """
     from itemfair.api.dif_model import DIFModel
     from itemfair.api.result_folder import FILES, Reading, write_dif_results
@@ -67,6 +72,8 @@ def dif(
     from itemfair.results.whole_test import check_cut
 
     wanted = Reading(ci_prob=ci_prob, fdr=fdr, cut=cut, **words.arguments())
+    if scales and cut is not None:
+        raise InputError("--cut is a score on one scale's total. Leave out --scales, and name that scale's --items.")
     check_folder(out, FILES, reading.files(file))
     declared = DIFModel(
         without_small_groups(reading.read(file), group, reference),
@@ -75,10 +82,12 @@ def dif(
         dif="nonuniform" if nonuniform else "uniform",
         equal_variance=equal_variance,
         slopes=slopes,
+        scales=item_lists(scales, "--scales"),
         **model.arguments(),
     )
-    check_cut(cut, declared.declared)
-    print(wanted.describe(declared.declared.grouped), end="\n\n", flush=True)
+    if not scales:
+        check_cut(cut, declared.declared)
+    print(wanted.describe(declared.grouped), end="\n\n", flush=True)
     chosen = "robust" if not anchor else anchor[0] if anchor in (["robust"], ["mean"]) else split_commas(anchor)
     fit = declared.fit(anchor=chosen, **sampling.arguments())
     print(fit.summary(**vars(wanted), data=False), flush=True)

@@ -68,14 +68,16 @@ def _moved_verdicts(
         return np.select([np.abs(gap) + margin < NEGLIGIBLE, np.abs(gap) > margin], [0, 1], 2)
 
     def moves(error: NDArray) -> NDArray:
-        return (np.abs(error) >= np.maximum(sd / 2, _LEAST_ERROR)) & (calls(gap) != calls(gap + error))
+        # A total measures the trait with error, so only part of a misfit shows. The call is tried at a half more.
+        changed = (calls(gap) != calls(gap + error)) | (calls(gap) != calls(gap + 1.5 * error))
+        return changed & (np.abs(error) >= np.maximum(sd / 2, _LEAST_ERROR))
 
     # Dependence gives one error to a whole set, and another to the items in none.
     set_of = np.zeros(len(items), dtype=int)
     for k, members in enumerate(sets, start=1):
         set_of[members] = k
     together, seen = set_of[:, None] == np.arange(len(sets) + 1), np.isfinite(gap)
-    sizes = np.maximum(seen @ together, 1)
+    sizes = np.maximum(seen.astype(int) @ together, 1)
     shared, shared_variance = ((level * seen) @ together / sizes, (variance * seen) @ together / sizes**2)
     shared, shared_variance = shared[:, set_of], shared_variance[:, set_of]
     own = level - shared
