@@ -30,6 +30,7 @@ RESULTS = (
     Fit,
     DIFFit,
     LLTMFit,
+    ScalesFit,
     Convergence,
     WholeTest,
     Explanation,
