@@ -12,7 +12,7 @@ from itemfair.data.structure.proposals import trait_findings
 from itemfair.data.structure.search import Structure, find_structure
 from itemfair.diagnostics.banded_fit import Tally, distribution_gap, gap_errors, tallies
 from itemfair.findings import Finding
-from itemfair.results.effect_sizes import NEGLIGIBLE
+from itemfair.results.effect_sizes import DOUBTFUL, NEGLIGIBLE
 from itemfair.results.posterior import Posterior
 
 _LEVEL = 0.05  # for each check, over all its items and groups
@@ -84,8 +84,9 @@ def _moved_verdicts(
     # What the anchor's items share goes into the impact.
     shared = shared - np.ma.median(np.ma.masked_where(flagged != 0, shared), axis=1).filled(0)[:, None]
     makes_slope = (tilt**2 > clear * tilt_variance) & (flagged == 1) & (np.abs(tilt) >= np.maximum(size, NEGLIGIBLE) / 2)
+    splits_anchor = (table["verdict"] == DOUBTFUL).to_numpy().reshape(gap.shape) & (np.abs(shared) >= _LEAST_ERROR)
     found = {
-        "dependence_misfit": (shared**2 > _CLEAR_OF_A_SET * shared_variance) & moves(shared),
+        "dependence_misfit": (shared**2 > _CLEAR_OF_A_SET * shared_variance) & (moves(shared) | splits_anchor),
         "item_misfit": ((own**2 > clear * variance) & moves(own)) | (makes_slope & (set_of == 0)),
     }
     for kind, moved in found.items():
