@@ -13,7 +13,7 @@ from scipy.special import gammaln
 
 from itemfair.data.structure.pairs import Pairs
 
-_LEAST_SD = 0.35
+_LEAST_SD, _SHORT = 0.35, 12
 _LEAST_SD_AT_FIRST = 0.25  # until a set is known, the loadings absorb part of it
 _LEAST_SD_OF_BOTH = 0.45
 _DOUBT = 2.5  # log-likelihood that a set must gain, beyond paying for the choice of its members
@@ -29,6 +29,12 @@ type Sets = list[list[int]]
 
 def dependent_sets(pairs: Pairs) -> list[tuple[list[int], float]]:
     """The positions of the items in each clear set, and the SD of its factor."""
+    # The total of a short test is a poor stand-in for the trait, and leaves more curvature behind.
+    least = _LEAST_SD * np.sqrt(max(_SHORT / len(pairs.correlation), 1))
+    return [(members, sd) for members, sd in _candidates(pairs) if sd >= least]
+
+
+def _candidates(pairs: Pairs) -> list[tuple[list[int], float]]:
     sets = _settled(pairs, [])
     n_items = len(pairs.correlation)
     largest = max(sets, key=len, default=[])
@@ -42,7 +48,7 @@ def dependent_sets(pairs: Pairs) -> list[tuple[list[int], float]]:
         if len(sets) == 2 and sum(map(len, sets)) > 0.8 * n_items:
             return _two_parts(pairs, *sets)
     excess = _Excess.of(pairs, sets)
-    return [(members, sd) for members in sets if (sd := excess.sd(members)) >= _LEAST_SD]
+    return [(members, excess.sd(members)) for members in sets]
 
 
 def _two_parts(pairs: Pairs, first: list[int], second: list[int]) -> list[tuple[list[int], float]]:
@@ -58,7 +64,7 @@ def _two_parts(pairs: Pairs, first: list[int], second: list[int]) -> list[tuple[
     if sds.min() >= _LEAST_SD_OF_BOTH:
         return [(first, float(sds[0])), (second, float(sds[1]))]
     alone = int(np.argmax(sds / np.sqrt([len(first), len(second)])))
-    return [(parts[alone], float(np.sqrt(product - 1)))] if product - 1 >= _LEAST_SD**2 else []
+    return [(parts[alone], float(np.sqrt(product - 1)))]
 
 
 def _settled(pairs: Pairs, sets: Sets) -> Sets:
