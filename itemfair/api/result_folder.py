@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from itemfair.api.dif_fit import DIFFit
 from itemfair.api.fit import Fit
+from itemfair.api.scales_fit import ScalesFit
 from itemfair.checks import check_probability
 from itemfair.data.groups import Grouped
+from itemfair.data.item_groups import stacked
 from itemfair.forking import meanwhile
 from itemfair.report.fit_page import write_report
 from itemfair.report.privacy import data_summary
@@ -16,7 +20,8 @@ from itemfair.report.view import View
 from itemfair.report.vocabulary import Words
 from itemfair.writing import replacing, write_table
 
-FILES = ("dif.csv", "slope_dif.csv", "impact.csv", "items.csv", "counts.csv", "forest.png", "fit.nc", "report.html")
+_TABLES = ("dif", "slope_dif", "impact", "items", "counts", "correlations")
+FILES = (*(f"{name}.csv" for name in _TABLES), "forest.png", "fit.nc", "report.html")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,17 +49,20 @@ class Reading:
         return View(fit.posterior, fit.convergence(), **vars(self))
 
 
-def write_dif_results(fit: DIFFit, folder: Path, reading: Reading, command: str, *, cores: int | None = None) -> None:
+def write_dif_results(
+    fit: DIFFit | ScalesFit, folder: Path, reading: Reading, command: str, *, cores: int | None = None
+) -> None:
     """Write every file of `FILES` that applies. `command` is the command line that reproduces them."""
+    if isinstance(fit, ScalesFit):
+        _write_scales(fit, folder, reading, command)
+        return
     view = reading.view(fit)
-    tables = {"dif": view.shifts, "impact": view.impact, "items": view.items}
-    tables |= {"slope_dif": view.slopes} if view.settings.dif == "nonuniform" else {}
+    tables = _tables(view)
 
     def write_data() -> None:
         fit.save(draft / "fit.nc")
-        write_table(view.counts, draft / "counts.csv")
         for name, table in tables.items():
-            write_table(table.assign(converged=view.convergence.ok), draft / f"{name}.csv")
+            write_table(table, draft / f"{name}.csv")
 
     with replacing(folder, FILES) as draft, meanwhile(lambda: view.agreement, write_data, alone=cores == 1) as results:
         from itemfair.report.overview import overview_figure
@@ -63,3 +71,23 @@ def write_dif_results(fit: DIFFit, folder: Path, reading: Reading, command: str,
             overview_figure(view).savefig(draft / "forest.png", dpi=120, pil_kwargs={"compress_level": 3})
         view.agreement = next(results)
         write_report(view, draft / "report.html", command=command)
+
+
+def _tables(view: View) -> dict[str, pd.DataFrame]:
+    tables = {"dif": view.shifts, "impact": view.impact, "items": view.items}
+    tables |= {"slope_dif": view.slopes} if view.settings.dif == "nonuniform" else {}
+    return {name: table.assign(converged=view.convergence.ok) for name, table in tables.items()} | {
+        "counts": view.counts
+    }
+
+
+def _write_scales(fit: ScalesFit, folder: Path, reading: Reading, command: str) -> None:
+    own = {scale: _tables(view) for scale, view in fit.views(**vars(reading)).items()}
+    with replacing(folder, FILES) as draft:
+        for name in {name for tables in own.values() for name in tables}:
+            table = stacked({scale: tables[name] for scale, tables in own.items() if name in tables})
+            write_table(table, draft / f"{name}.csv")
+        write_table(fit.correlations(ci_prob=reading.ci_prob), draft / "correlations.csv")
+        fit.plot_forest(**vars(reading)).savefig(draft / "forest.png", dpi=120, pil_kwargs={"compress_level": 3})
+        fit.report(draft / "report.html", **vars(reading), command=command)
+        fit.save(draft / "fit.nc")

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from itemfair.errors import InputError
-from itemfair.cli.item_lists import item_lists
 from itemfair.cli.inputs import InputOptions, split_commas
+from itemfair.cli.item_lists import item_lists
 from itemfair.cli.options import ModelOptions, SamplingOptions
 from itemfair.cli.outputs import DONE, NOT_CONVERGED, command_line
 from itemfair.cli.reader_words import WordOptions
+from itemfair.errors import InputError
 from itemfair.writing import check_folder
 
 _Several = Parameter(consume_multiple=True, negative=())

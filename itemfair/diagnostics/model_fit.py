@@ -83,7 +83,9 @@ def _moved_verdicts(
     own = level - shared
     # What the anchor's items share goes into the impact.
     shared = shared - np.ma.median(np.ma.masked_where(flagged != 0, shared), axis=1).filled(0)[:, None]
-    makes_slope = (tilt**2 > clear * tilt_variance) & (flagged == 1) & (np.abs(tilt) >= np.maximum(size, NEGLIGIBLE) / 2)
+    makes_slope = (
+        (tilt**2 > clear * tilt_variance) & (flagged == 1) & (np.abs(tilt) >= np.maximum(size, NEGLIGIBLE) / 2)
+    )
     splits_anchor = (table["verdict"] == DOUBTFUL).to_numpy().reshape(gap.shape) & (np.abs(shared) >= _LEAST_ERROR)
     found = {
         "dependence_misfit": (shared**2 > _CLEAR_OF_A_SET * shared_variance) & (moves(shared) | splits_anchor),

@@ -27,7 +27,12 @@ def test_a_right_model_has_no_finding():
 
 
 def test_a_wrong_curve_is_a_finding_only_when_the_groups_differ():
-    settings = {"guessing": [0.35] * 4 + [0] * 12, "discrimination": 1.5, "easiness": np.linspace(-1, 1.5, 16), "seed": 1}
+    settings = {
+        "guessing": [0.35] * 4 + [0] * 12,
+        "discrimination": 1.5,
+        "easiness": np.linspace(-1, 1.5, 16),
+        "seed": 1,
+    }
     assert "item_misfit" not in misfit(plain(fair.simulate_dif(15_000, 16, **settings)))
     found = misfit(plain(fair.simulate_dif(15_000, 16, impact=-1.5, **settings), dif="uniform"))
     assert found["item_misfit"].items and set(found["item_misfit"].items) <= {"item01", "item02", "item03", "item04"}

@@ -16,6 +16,7 @@ from itemfair.data.structure.pairs import Pairs
 _LEAST_SD, _SHORT = 0.35, 12
 _LEAST_SD_AT_FIRST = 0.25  # until a set is known, the loadings absorb part of it
 _LEAST_SD_OF_BOTH = 0.45
+_FEW = 2  # so few items say too little about their steepness, and are taken to be the dependent ones
 _DOUBT = 2.5  # log-likelihood that a set must gain, beyond paying for the choice of its members
 _NUISANCE_LIMITS = (
     (-1.0, 0.5),
@@ -61,9 +62,10 @@ def _two_parts(pairs: Pairs, first: list[int], second: list[int]) -> list[tuple[
     ]
     product, ratio = max(variances.prod(), 1), shared[0] / (1 - shared[0]) / (shared[1] / (1 - shared[1]))
     sds = np.sqrt(np.maximum(np.sqrt(product * np.array([ratio, 1 / ratio])) - 1, 0))
-    if sds.min() >= _LEAST_SD_OF_BOTH:
+    sizes = np.array([len(first), len(second)])
+    if sds.min() >= _LEAST_SD_OF_BOTH and sizes.min() > _FEW:
         return [(first, float(sds[0])), (second, float(sds[1]))]
-    alone = int(np.argmax(sds / np.sqrt([len(first), len(second)])))
+    alone = int(np.argmax(sds / np.sqrt(sizes)) if sizes.min() > _FEW else sizes.argmin())
     return [(parts[alone], float(np.sqrt(product - 1)))]
 
 
