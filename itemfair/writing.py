@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _ABANDONED_SECONDS = 600
+_PRIVATE = "fit.nc"
+# The files that `replacing` holds open, with no name yet, for `write_private` in this process or a forked one.
+_reserved: dict[Path, int | None] = {}
 
 
 @contextmanager
@@ -35,12 +38,9 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
         target.parent, f"{glob.escape(f'.{target.stem[:40]}.')}{'[0-9a-f]' * 8}{glob.escape(target.suffix)}"
     )
     try:
-        yield temporary
+        with _naming_errors(target):
+            yield temporary
         temporary.replace(target)
-    except OSError as error:
-        if error.errno is not None and error.filename is None:
-            error.filename = str(target)  # a full disk does not say which file
-        raise
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -50,20 +50,41 @@ def write_private(content: bytes | memoryview, path: str | os.PathLike[str]) -> 
 
     Where the system allows it, the file has no name until it is whole, so a killed process leaves no copy.
     """
-    with atomic(path) as temporary:
-        try:
-            if not Path("/proc/self/fd").is_dir():
-                raise OSError
-            descriptor, named = os.open(temporary.parent, os.O_TMPFILE | os.O_WRONLY, 0o600), False
-        except (AttributeError, OSError):
-            flags = os.O_CREAT | os.O_EXCL | os.O_WRONLY | getattr(os, "O_BINARY", 0)
-            descriptor, named = os.open(temporary, flags, 0o600), True
-        with os.fdopen(descriptor, "wb") as file:
+    if (reserved := _reserved.get(Path(path))) is not None:
+        with _naming_errors(path), os.fdopen(os.dup(reserved), "wb") as file:
             file.write(content)
-            file.flush()
-            if not named:
-                # Naming a folder makes Python call linkat, which alone follows the link in /proc.
-                os.link(f"/proc/self/fd/{descriptor}", temporary, src_dir_fd=descriptor)
+        return
+    with atomic(path) as temporary, _unnamed(temporary) as descriptor:
+        flags = os.O_CREAT | os.O_EXCL | os.O_WRONLY | getattr(os, "O_BINARY", 0)
+        with os.fdopen(os.open(temporary, flags, 0o600) if descriptor is None else os.dup(descriptor), "wb") as file:
+            file.write(content)
+
+
+@contextmanager
+def _unnamed(path: Path) -> Iterator[int | None]:
+    """Yield a private file that gets its name if the block writes it and succeeds. None if the system has no such."""
+    descriptor = None
+    with suppress(AttributeError, OSError):
+        if Path("/proc/self/fd").is_dir():
+            descriptor = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o600)
+    try:
+        yield descriptor
+        if descriptor is not None and os.fstat(descriptor).st_size:
+            # Given a descriptor, Python calls linkat, which alone follows the link in /proc.
+            os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+@contextmanager
+def _naming_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno is not None and error.filename is None:
+            error.filename = os.fspath(path)  # a full disk does not say which file
+        raise
 
 
 def _clear_abandoned(folder: Path, pattern: str) -> None:
@@ -93,12 +114,16 @@ def check_folder(folder: Path, names: Sequence[str] = (), inputs: Iterable[Path]
 def replacing(folder: Path, names: Sequence[str]) -> Iterator[Path]:
     """Yield a folder for drafts. Only if the block succeeds do they replace the files `names` of an earlier run.
 
-    Write a file of people's data last, so that a killed run leaves no copy of it among the drafts.
+    The fit, which holds people's answers, has no name until then, so a killed run leaves no copy among the drafts.
     """
     folder.mkdir(parents=True, exist_ok=True)
     _clear_abandoned(folder, ".unfinished-????????")
     with TemporaryDirectory(prefix=".unfinished-", dir=folder) as drafts:
-        yield Path(drafts)
+        with _unnamed(private := Path(drafts, _PRIVATE)) as _reserved[private]:
+            try:
+                yield Path(drafts)
+            finally:
+                del _reserved[private]
         for name in names:
             if Path(drafts, name).exists():
                 Path(drafts, name).replace(folder / name)

@@ -61,11 +61,19 @@ def test_a_save_that_is_killed_while_writing_leaves_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs files with no name")
+def test_a_command_killed_after_saving_its_fit_leaves_no_copy(tmp_path):
+    with replacing(tmp_path, ["fit.nc"]) as drafts:
+        write_private(b"answers", drafts / "fit.nc")
+        assert not [path for path in tmp_path.rglob("*") if path.is_file()]  # all that a kill could leave
+    assert [(path.read_text(), path.stat().st_mode & 0o777) for path in tmp_path.iterdir()] == [("answers", 0o600)]
+
+
 def test_the_next_run_clears_away_the_drafts_of_a_killed_one(tmp_path):
     old, running = tmp_path / ".unfinished-abcdefgh", tmp_path / ".unfinished-ijklmnop"
     old.mkdir(), running.mkdir(), (tmp_path / ".fit.0123abcd.nc").touch()
     for path in (old, tmp_path / ".fit.0123abcd.nc"):
         os.utime(path, (0, 0))
     with replacing(tmp_path, []):
-        write_private(b"", tmp_path / "fit.nc")
+        write_private(b"answers", tmp_path / "fit.nc")
     assert {path.name for path in tmp_path.iterdir()} == {running.name, "fit.nc"}

@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import cfunc, extending, types
+from numba import extending, types
 from numpy.typing import NDArray
 
 from itemfair.backend import interpreter
+from itemfair.backend.compiled import cached_cfunc
 from itemfair.backend.interpreter import inner, inner_fast, run
 from itemfair.likelihood.kernel import source_hash
 
@@ -82,7 +83,7 @@ def evaluate() -> Any:
     """`_evaluate` at consecutive points, given their number and length."""
     version = source_hash(Path(interpreter.__file__))
 
-    @cfunc(types.void(types.int64, types.int64, types.int64, types.int64, _FLOATS, _TABLE), cache=True)
+    @cached_cfunc(types.void(types.int64, types.int64, types.int64, types.int64, _FLOATS, _TABLE))
     def entry(count: Any, size: Any, points: Any, out: Any, log_densities: Any, table: Any) -> None:
         _ = version  # a closure's contents are part of numba's cache key
         for row in range(count):
@@ -146,7 +147,7 @@ def whitened_table(table: Table, centre: NDArray, scale: Any) -> Table:
 def whitened_density() -> Any:
     """The density of z, where the model's point is ``centre + scale.stretch(z)``."""
 
-    @cfunc(_DENSITY, cache=True)
+    @cached_cfunc(_DENSITY)
     def whitened(size: Any, z: Any, gradient: Any, log_density: Any, table: Any) -> int:
         n, centre, n_common, n_blocks, n_members = np.intp(size), _doubles(table[2]), table[7], table[10], table[11]
         point, slopes, moved, local = _doubles(table[3]), _doubles(table[4]), _doubles(table[5]), _doubles(table[6])
@@ -187,7 +188,7 @@ def whitened_density() -> Any:
 def keep_point() -> Any:
     """nutpie's step from a point to what it stores: here, the point itself."""
 
-    @cfunc(types.int32(types.uint64, types.uint64, _FLOATS, _FLOATS, _TABLE), cache=True)
+    @cached_cfunc(types.int32(types.uint64, types.uint64, _FLOATS, _FLOATS, _TABLE))
     def keep(size: Any, stored_size: Any, point: Any, stored: Any, table: Any) -> int:
         for i in range(size):
             stored[i] = point[i]

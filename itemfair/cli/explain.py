@@ -21,6 +21,7 @@ def explain(
     *,
     formula: str,
     out: Path = Path("explanation"),
+    keep_ids: Annotated[bool, Parameter(negative=())] = False,
     reading: InputOptions = InputOptions(),
     item_residual: Annotated[bool, Parameter(group="The model")] = True,
     slopes: Annotated[Literal["equal", "free"], Parameter(group="The model")] = "equal",
@@ -38,6 +39,8 @@ def explain(
         The item features, such as 'mode + btype * situ': columns of the --features table, or of a long file.
     out
         The folder for report.html, effects.csv, items.csv and fit.nc.
+    keep_ids
+        Save people's ids in fit.nc. By default they are numbered in the file's order.
     item_residual
         Let each item depart from what its features predict. Without it, intervals are usually too narrow.
     slopes
@@ -48,7 +51,7 @@ def explain(
     from itemfair.data.small_groups import without_small_groups
 
     check_folder(out, FILES, reading.files(file))
-    wanted, data = Reading(**words.arguments()), without_small_groups(reading.read(file), None)
+    wanted, data = Reading(**words.arguments()), without_small_groups(reading.read(file, ids=keep_ids), None)
     if data.features.columns.empty:
         raise InputError("The items have no features. Give --features a table with a column item and a row per item.")
     declared = LLTM(data, formula, item_residual=item_residual, slopes=slopes, **model.arguments())

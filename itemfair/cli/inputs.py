@@ -97,11 +97,12 @@ class InputOptions:
         """The score files with every other file that reading them may open."""
         return [Path(each) for each in (*scores, self.features, self.key) if each and os.path.isfile(each)]  # noqa: PTH113 (a long key is no path)
 
-    def read(self, path: Path | str) -> Responses:
+    def read(self, path: Path | str, *, ids: bool = True) -> Responses:
         """Read a score file with these options."""
         from itemfair.data.io.reading import read_responses
 
-        return read_responses(path, **self.arguments())
+        data = read_responses(path, **self.arguments())
+        return data if ids else data.without_ids()
 
 
 def split_commas(values: list[str] | None) -> list[str]:

@@ -171,7 +171,7 @@ def _learn(frame: pd.DataFrame, name: str, transform: str | None) -> _Factor:
 def _check_not_numbers(column: str, labels: list[str]) -> None:
     """One slip in a column of numbers must not turn it into dozens of levels."""
     check_calculated(column, labels)
-    words = [text for text in labels if not re.fullmatch(r"[+-]?[\d.,' ]+ ?%?", text)]
+    words = [text for text in labels if not re.fullmatch(r"[+-]?[\d.,' ]*\d[.,]? ?%?", text)]
     marked = [text for text in labels if text not in words and not text.isdecimal()]
     only_numbers = len(labels) - len(words) > 1 and all(fold(text) in NO_VALUE for text in words)
     if (only_numbers and (marked or words)) or (len(labels) > 5 and len(words) <= len(labels) / 5):

@@ -54,8 +54,8 @@ class Responses:
         Each item's place in that order, from 0.
     missing_codes : frozenset
         The codes for no answer, which may stand in a group or a covariate too.
-    declared : mapping of item to (low, high)
-        The ranges given in `score_range`.
+    declared : frozenset of str
+        The items whose scale was given, by `score_range` or `scores`.
     """
 
     scores: NDArray[np.int8]
@@ -72,7 +72,7 @@ class Responses:
     reached: NDArray[np.int16] | None = None
     positions: NDArray[np.int16] | None = None
     missing_codes: frozenset[Any] = frozenset()
-    declared: Mapping[str, Range] = field(default_factory=dict)
+    declared: frozenset[str] = frozenset()
 
     @classmethod
     def from_wide(

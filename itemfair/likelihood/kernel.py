@@ -7,9 +7,10 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
-from numba import cfunc, types
+from numba import types
 
 from itemfair.backend import lanes, symbols
+from itemfair.backend.compiled import cached_cfunc
 from itemfair.backend.lanes import FLOATS, INTS, as_rows
 from itemfair.likelihood import families, summation
 from itemfair.likelihood.summation import GRADIENT, POSTERIOR, TOTAL
@@ -38,7 +39,7 @@ def marginal(testlets: int = False) -> Any:
 def _marginal(with_testlets: bool) -> Any:
     variant = FunctionType(summation.marginal.__code__, vars(summation) | {"WITH_TESTLETS": with_testlets})
     variant.__qualname__ = f"marginal_{with_testlets:d}_{_version()}"  # numba names its cache files after this
-    function = cfunc(_MARGINAL, cache=True, error_model="numpy")(variant)
+    function = cached_cfunc(_MARGINAL, error_model="numpy")(variant)
     symbols.publish(with_testlets, function)
     return function
 
@@ -51,7 +52,7 @@ def curves() -> Any:
     """A C function that fills (set, item, block, category, lane) with category probabilities at given abilities."""
     version = _version()
 
-    @cfunc(types.float64(INTS, INTS, INTS, *[FLOATS] * 8), cache=True, error_model="numpy")
+    @cached_cfunc(types.float64(INTS, INTS, INTS, *[FLOATS] * 8), error_model="numpy")
     def entry(shape: Any, family: Any, size: Any, slope: Any, intercept: Any, floor: Any, testlet_slope: Any,
               abilities: Any, factors: Any, out: Any, memo: Any) -> float:  # fmt: skip
         _ = version  # a closure's contents are part of numba's cache key

@@ -195,10 +195,11 @@ def test_a_code_labelled_as_no_answer_is_named(tmp_path):
     assert fair.read_responses(path, score_range=(1, 4)).categories[1] == (1, 2, 3, 4)
 
 
-def test_thousands_in_a_feature_are_named_and_never_levels(tmp_path):
+@pytest.mark.parametrize("many", ["1,200", "1.200", "1 200"])
+def test_thousands_in_a_feature_are_named_and_never_levels(tmp_path, many):
     (tmp_path / "a.csv").write_text(CSV)
-    pd.DataFrame({"item": ITEMS, "words": ["300", "900", "1,200"] * 2}).to_csv(tmp_path / "items.csv", index=False)
+    pd.DataFrame({"item": ITEMS, "words": ["300", "900", many] * 2}).to_csv(tmp_path / "items.csv", index=False)
     features = fair.read_responses(tmp_path / "a.csv", features=tmp_path / "items.csv").features
-    with pytest.raises(fair.InputError, match=r"'words' holds numbers stored as text, such as '1,200'.*C\(words\)"):
+    with pytest.raises(fair.InputError, match=rf"'words' holds numbers stored as text, such as '{many}'.*C\(words\)"):
         design(features, "words")
     assert len(design(features, "C(words)").terms) == 2

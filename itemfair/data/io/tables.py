@@ -1,6 +1,7 @@
 """Reading any table from any supported file, as people really save it."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from itemfair.errors import InputError
 
 # No leading zero, which marks an id, and few enough digits to survive as a float.
 _NUMBER = r"[+-]?((0|[1-9][0-9]{0,14})([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)?|[+-]?[Ii]nf"
-_THOUSANDS = r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"
+_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 
 def read_table(
@@ -126,6 +127,7 @@ def typed(frame: pd.DataFrame, *, text: Collection[str] = (), labelled: bool = F
     """Give each column of `read_cells` its type. With `labelled`, fully labelled codes become their labels."""
     result = pd.DataFrame(index=frame.index)
     labels = {}
+    decimal_comma = any(re.fullmatch(r"-?\d+,\d\d?", label(cell)) for cell in frame.head(20).to_numpy().flat)
     for name, column in frame.items():
         codes, values = text_codes(column)
         known = frame.attrs.get("value_labels", {}).get(name, {}) if labelled else {}
@@ -134,7 +136,7 @@ def typed(frame: pd.DataFrame, *, text: Collection[str] = (), labelled: bool = F
             order = [*dict.fromkeys(known[label(value)] for value in values.sort_values())]
             cells = pd.Categorical([known[label(value)] for value in values], categories=order)
         else:
-            cells = (as_text(values) if name in text else _numbers(values)).array
+            cells = (as_text(values) if name in text else _numbers(values, decimal_comma=decimal_comma)).array
         result[name] = pd.api.extensions.take(
             cells.to_numpy() if cells.dtype.kind in "iufb" else cells, codes, allow_fill=True
         )
@@ -155,13 +157,16 @@ def as_text(values: pd.Index) -> pd.Index:
     return values.map(label).astype("str") if values.dtype.kind == "f" else values.astype("str")
 
 
-def _numbers(values: pd.Index) -> pd.Index:
+def _numbers(values: pd.Index, *, decimal_comma: bool = False) -> pd.Index:
     """Distinct values as numbers if every one is, or is a usual spelling of an absent number."""
     if pd.api.types.is_string_dtype(values.dtype):
         numeric = values.str.fullmatch(_NUMBER)
-        commas = values[numeric & values.str.contains(",", regex=False)]
-        # 1,234 may be a thousand or a little over one, and is left as text unless another cell settles it.
-        unsettled = len(commas) and commas.str.fullmatch(_THOUSANDS).all()
+        marked = numeric & values.str.contains("[.,]")
+        # 1,200 may be a thousand or a little over one, and is left as text unless another cell settles it. So is
+        # 1.200, where it stands beside 300 or in a file with decimal commas.
+        unsettled = marked.any() and values[marked].str.fullmatch(_THOUSANDS).all()
+        if unsettled and not decimal_comma and not values[marked].str.contains(",").any():
+            unsettled = values[numeric & ~marked].astype(float).max() > values[marked].astype(float).max()
         if unsettled or not numeric.any() or not values[~numeric].str.lower().isin(NO_VALUE).all():
             return values
         values = values.where(numeric).str.replace(",", ".").astype(float)

@@ -37,7 +37,7 @@ _KINDS: dict[tuple[str, tuple[type, ...]], str] = {
     ("a name or a number", (str, int)): "sheet",
     ("a whole number", (int,)): "seed draws tune chains cores",
     ("a number", (int, float)): "ci_prob fdr cut target_accept",
-    ("true or false", (bool,)): "equal_variance skip_unreached",
+    ("true or false", (bool,)): "equal_variance skip_unreached keep_ids",
     ("a table, such as { No = 0, Yes = 1 }", (dict,)): "scores labels",
     ('"auto", a number, true, false or a table', (str, int, float, bool, dict)): "guessing skew",
     ("a table, such as { dif = 0.5 }", (dict,)): "priors",

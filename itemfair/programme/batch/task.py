@@ -58,6 +58,7 @@ class Analysis:
             self._check_unchanged(basis)
             data = read_responses(self.settings["file"], **self._for(read_responses))
             self._check_unchanged(basis)
+            data = data if self.settings.get("keep_ids") else data.without_ids()
             data = without_small_groups(data, self.settings["group"], self.settings.get("reference"))
             model, reading = DIFModel(data, **self._for(DIFModel)), Reading(**self._for(Reading))
             check_cut(reading.cut, model.spec)
