@@ -91,9 +91,12 @@ def _moved_verdicts(
         "dependence_misfit": (shared**2 > _CLEAR_OF_A_SET * shared_variance) & (moves(shared) | splits_anchor),
         "item_misfit": ((own**2 > clear * variance) & moves(own)) | (makes_slope & (set_of == 0)),
     }
+    named = [tuple(items[members].tolist()) for members in sets]
     for kind, moved in found.items():
         for g in np.flatnonzero(moved.any(axis=1)):
-            yield Finding(kind, "caution", items=items[moved[g]], groups=(grouped.focal[g], grouped.reference))
+            yield Finding(
+                kind, "caution", items=items[moved[g]], groups=(grouped.focal[g], grouped.reference), sets=named
+            )
 
 
 def _unexplained(data: Tally, model: Tally) -> Iterator[Finding]:

@@ -38,7 +38,7 @@ def write_report(
     sections += [dif.glossary(view.words)] if settings.dif and not view.empty else []
     sections.append(model.settings_section(view, command))
     default = "Item fairness report" if settings.dif else "Group differences" if view.grouped.focal else "Item analysis"
-    write_page(path, title or default, sections, subtitle=_subtitle(view), warning=warning(view))
+    write_page(path, title or default, sections, subtitle=subtitle(view), warning=warning(view))
 
 
 def evidence(view: View, explanation: Regressions | None = None) -> list[Section]:
@@ -61,7 +61,7 @@ def evidence(view: View, explanation: Regressions | None = None) -> list[Section
 
 def notebook_html(view: View) -> str:
     """The findings and the main table. It draws no plot and runs no other method, so it is quick."""
-    facts = [_subtitle(view), *map(str, view.spec.data.exclusions), *[repr(view.convergence)] * view.convergence.ok]
+    facts = [subtitle(view), *map(str, view.spec.data.exclusions), *[repr(view.convergence)] * view.convergence.ok]
     if view.empty:
         return fragment([_findings(view)])
     if view.settings.dif:
@@ -76,7 +76,7 @@ def _findings(view: View, *more: Text) -> Section:
     return Section("Findings", [*arrange(gather(view), view.words), *closing, *more])
 
 
-def _subtitle(view: View) -> str:
+def subtitle(view: View) -> str:
     grouped, sizes = view.grouped, view.grouped.sizes[[view.grouped.reference, *view.focal]]
     if view.empty:
         return ""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from itemfair.data.item_groups import stacked
+from itemfair.data.names import count
 from itemfair.findings import Finding
 from itemfair.report import dif_sections as dif
 from itemfair.report import fit_page
@@ -42,8 +43,14 @@ def write_report(
         blocks = [block for part in parts for block in (Text(part.title, "heading"), *part.blocks)]
         sections.append(Section(f"Scale {name}", [_renumbered(block, f"scale-{k}-") for block in blocks]))
     sections += [dif.glossary(first.words)] if first.settings.dif else []
-    subtitle = f"{len(views)} scales, each with its own trait and its own anchor."
-    write_page(path, title or "Item fairness report", sections, subtitle=subtitle, warning=_warning(views))
+    subtitle = f"{count(len(views), 'scale')}, each with its own trait and anchor. Scale {next(iter(views))}: "
+    write_page(
+        path,
+        title or "Item fairness report",
+        sections,
+        subtitle=subtitle + fit_page.subtitle(first),
+        warning=_warning(views),
+    )
 
 
 def notebook_html(views: Views, correlations: pd.DataFrame) -> str:
@@ -100,12 +107,11 @@ def _correlation_findings(correlations: pd.DataFrame, ci_prob: float) -> list[Fi
 def _findings(views: Views) -> Section:
     first = _first(views)
     blocks = arrange(_headline(views), first.words)
-    notes: list[Finding] = []
-    for name, view in views.items():
-        found = gather(view)
-        notes += [each for each in found if each.kind == "flag_rule"]
-        own = [each.but(severity="result") if each.severity == "headline" else each for each in found]
-        blocks += [Text(f"Scale {name}", "heading"), *arrange([f for f in own if f.kind != "flag_rule"], view.words)]
+    found = {name: gather(view) for name, view in views.items()}
+    for name, findings in found.items():
+        own = [each for each in findings if each.kind not in ("verdicts", "flag_rule")]
+        blocks += [Text(f"Scale {name}", "heading"), *arrange(own, views[name].words)]
+    notes = [each for own in found.values() for each in own if each.kind == "flag_rule"]
     closing = [dif.review_not_proof(first.words)] if first.settings.dif else []
     return Section("Findings", [*blocks, *arrange(notes, first.words), *closing])
 

@@ -1,7 +1,8 @@
 """Where the model does not fit, and how scales go together."""
 
 from itemfair.findings import Finding
-from itemfair.report.wording import Words, interval, number
+from itemfair.report.sentences.on_items import sets_in_words
+from itemfair.report.wording import Words, interval, names, number
 
 
 def _score_misfit(f: Finding, w: Words) -> str:
@@ -17,8 +18,10 @@ SENTENCES = {
     "score_misfit": _score_misfit,
     "item_misfit": "The model's curve misses the answers by enough to change the verdict for group {group} on: "
     "{items}. Look at the observed averages in the item's plot, and at the other methods, before relying on it.",
-    "dependence_misfit": "Some items have more in common than {w.trait}, which this model leaves out, and that could "
-    "change the verdict for group {group} on: {items}. Declare the passages with testlets.",
+    "dependence_misfit": lambda f, w: (
+        f"Some items have more in common than {w.noun}: {sets_in_words(f['sets'])}. The model leaves that out, which "
+        f"could change the verdict for group {f.groups[0]} on {names(f.items)}. Declare each set with testlets."
+    ),
     "means_misfit": "The features miss the items' mean scores by {error:.0%} of their range, typically. With no item "
     "residual the effects' intervals are then too narrow, so fit one.",
     "scale_correlation": lambda f, w: (

@@ -1,6 +1,7 @@
 """Item analysis, and how the items hang together."""
 
 import shlex
+from collections.abc import Sequence
 
 from itemfair.data.names import count
 from itemfair.findings import Finding
@@ -35,9 +36,13 @@ def _several_traits(f: Finding, w: Words) -> str:
     )
 
 
+def sets_in_words(sets: Sequence[Sequence[str]]) -> str:
+    return "; ".join(map(names, sets[:10])) + "; and more" * (len(sets) > 10)
+
+
 def _dependent_items(f: Finding, w: Words) -> str:
-    sets = "; ".join(names(items) for items in f["sets"][:10]) + "; and more" * (len(f["sets"]) > 10)
-    return f"Some items have more in common than {w.trait}, as on one passage, so alpha overstates reliability: {sets}."
+    sets = sets_in_words(f["sets"])
+    return f"Some items have more in common than {w.noun}, as on one passage, so alpha overstates reliability: {sets}."
 
 
 SENTENCES = {
