@@ -28,6 +28,7 @@ def dif(
     ci_prob: float = 0.95,
     fdr: float | None = None,
     cut: float | None = None,
+    keep_ids: Annotated[bool, Parameter(negative=())] = False,
     reading: InputOptions = InputOptions(),
     nonuniform: Annotated[bool, _Model] = False,
     equal_variance: Annotated[bool, _Model] = False,
@@ -57,6 +58,8 @@ def dif(
         Keep only the flags that also hold at this false discovery rate, such as 0.05.
     cut
         A cut score on the total, at which the report gives the gap between groups.
+    keep_ids
+        Save people's ids in fit.nc. By default they are numbered in the file's order.
     nonuniform
         Let slopes differ between groups as well.
     equal_variance
@@ -76,7 +79,7 @@ def dif(
         raise InputError("--cut is a score on one scale's total. Leave out --scales, and name that scale's --items.")
     check_folder(out, FILES, reading.files(file))
     declared = DIFModel(
-        without_small_groups(reading.read(file), group, reference),
+        without_small_groups(reading.read(file, ids=keep_ids), group, reference),
         group=group,
         reference=reference,
         dif="nonuniform" if nonuniform else "uniform",

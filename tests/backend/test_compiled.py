@@ -1,7 +1,10 @@
 """The compile cache may be damaged, full or out of reach, and the function still works."""
 
 import errno
+import os
 import resource
+import subprocess
+import sys
 from contextlib import contextmanager
 
 import numba
@@ -57,3 +60,12 @@ def test_with_nowhere_to_write_it_compiles_each_time(monkeypatch):
     assert cache_folder() is not None
     monkeypatch.setattr(caching.tempfile, "TemporaryFile", refuse)
     assert compile_it().cache_hits == 0 and cache_folder() is None
+
+
+def test_pytensor_loads_with_a_home_that_cannot_be_written_and_leaves_nothing(tmp_path):
+    (tmp_path / "file").touch()  # no folder can be made under a file, whoever asks
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTENSOR")}
+    environment |= {"HOME": str(tmp_path / "file" / "home"), "TMPDIR": str(tmp_path)}
+    script = "import itemfair, pytensor; pytensor.config.compiledir"
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["file"]
