@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from itemfair.api.stored_design import put_design, take_design
 from itemfair.data.groups import Grouped
 from itemfair.data.names import label
 from itemfair.data.responses import Exclusion, Responses
@@ -45,6 +46,7 @@ def write(spec: Specification, idata: xr.DataTree, path: str | os.PathLike[str])
     for group in tree.children.values():
         if "person" in group.coords and group["person"].dtype.kind not in "iuf":
             group.dataset = group.to_dataset().assign_coords(person=np.array(list(map(str, data.persons)), object))
+    put_design(tree, data.design)
     tree["itemfair"] = xr.Dataset(model, attrs={"model": json.dumps(record)})
     tree.attrs["itemfair_format"] = FORMAT_VERSION
     write_private(tree.to_netcdf(engine="h5netcdf"), path)  # made in memory, since HDF5 crashes on a full disk
@@ -80,6 +82,7 @@ def read(path: str | os.PathLike[str]) -> tuple[Specification, xr.DataTree]:
         covariates=_from_parquet(model["covariates"].to_numpy(), persons),
         features=_from_parquet(model["features"].to_numpy(), pd.Index(items, name="item")),
         exclusions=tuple(Exclusion(**each | {"names": tuple(each["names"])}) for each in record["exclusions"]),
+        design=take_design(idata),
     )
     grouped = Grouped(
         data=data,

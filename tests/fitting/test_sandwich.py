@@ -102,6 +102,24 @@ def test_outside_draws_are_stretched_and_their_own_priors_kept(frame, fit, prior
     assert "mine" not in found.idata["posterior"]
 
 
+@pytest.mark.parametrize("design", [{"cluster": "school"}, {"replicates": "replicate*"}])
+def test_a_saved_fit_keeps_its_design_and_its_verdict(frame, design, tmp_path):
+    fit = quick(with_fay_weights(frame), weights="weight", **design)
+    fit.save(tmp_path / "fit.nc")
+    loaded = fair.load(tmp_path / "fit.nc")
+    assert loaded.summary() == fit.summary()
+    assert "The design effect is" in fit.summary()
+    pd.testing.assert_frame_equal(loaded.agreement(), fit.agreement())
+    pd.testing.assert_frame_equal(loaded.convergence().parameters, fit.convergence().parameters, check_index_type=False)
+
+
+def test_findings_name_undeclared_columns_and_few_clusters(frame):
+    assert {"undeclared_weights", "undeclared_cluster"} <= {each.kind for each in quick(frame).findings()}
+    few = quick(frame.assign(group=np.where(frame["school"] < 4, "focal", "reference")), **DESIGN)
+    assert "Comparisons with focal rest on few clusters" in few.summary()
+    assert "looks like" not in few.summary()
+
+
 def test_what_cannot_honour_a_design_refuses(frame, fit):
     model = declare(frame, **DESIGN)
     methods = [fit.loo, fit.add_log_likelihood, fit.posterior_predictive, fit.sensitivity]
