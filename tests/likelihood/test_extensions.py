@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import special, stats
 
 from itemfair.backend.symbols import call
@@ -169,3 +171,45 @@ def test_the_chosen_grid_finds_a_second_peak_behind_a_deep_valley():
         assert likelihood.total(parameters, chosen) == pytest.approx(
             likelihood.total(parameters, Grid(512, 0, 0)), abs=5e-3
         )
+
+
+def test_empty_groups_unseen_testlets_and_blank_people_add_nothing():
+    likelihood, parameters = full_example(11)
+    scores, groups = likelihood.scores.copy(), likelihood.groups
+    scores[np.ix_(groups == 0, TESTLETS == 5)] = scores[groups == 2] = -1
+    likelihood = likelihood.changed(scores=scores).select(groups != 1)
+    total, by = likelihood.total_and_gradient(parameters, FINE)
+    assert total == pytest.approx(likelihood.select(likelihood.groups == 0).total(parameters, FINE), abs=1e-4)
+    assert not by.slope[1:].any()
+    assert not by.testlet_slope[0, TESTLETS == 5].any()
+    first = np.log(plain_parts(likelihood, parameters, 0, np.linspace(-9, 9, 181)).sum())
+    assert likelihood.per_person(parameters, FINE)[0] == pytest.approx(first, abs=1e-6)
+
+
+def test_the_gradient_holds_where_products_underflow():
+    likelihood, parameters = full_example(12, "logit", np.repeat(np.arange(-1, 300), [1200] + [2] * 300), n_people=12)
+    likelihood.scores[:] = np.random.default_rng(0).integers(likelihood.items.n_categories, size=(12, 1800))
+    parameters, grid = replace(parameters, random_share=np.zeros(3)), Grid(64, testlet_nodes=5)
+    likelihood = likelihood.changed(random_chance=None)
+    assert likelihood.per_person(parameters, grid).max() < -1100
+    by = likelihood.total_and_gradient(parameters, grid)[1]
+    for name in ("slope", "offset", "testlet_slope"):
+        value = getattr(parameters, name)
+        up, down = (likelihood.total(replace(parameters, **{name: value * s}), grid) for s in (1 + 1e-6, 1 - 1e-6))
+        assert np.sum(getattr(by, name) * value) == pytest.approx((up - down) / 2e-6, abs=1e-4)
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(st.integers(0, 10_000), st.integers(3, 1500), st.lists(st.integers(-1, 3), min_size=1, max_size=14))
+def test_order_of_people_items_and_testlets_does_not_matter(seed, n_people, testlets):
+    likelihood, parameters = full_example(seed, testlets=np.array([0, *testlets]), n_people=n_people, n_cells=2)
+    rng, items, grid = np.random.default_rng(seed), likelihood.items, Grid(24, 0, 0, 5)
+    people, order = rng.permutation(n_people), rng.permutation(len(items.families))
+    shuffled = likelihood.select(people).changed(
+        scores=likelihood.scores[people][:, order],
+        items=Items(items.n_categories[order], tuple(np.array(items.families)[order]), items.link),
+        testlets=np.array([9, 2, 4, 0, -1])[likelihood.testlets[order]],
+    )
+    moved = {name: getattr(parameters, name)[:, order] for name in ("slope", "intercept", "testlet_slope")}
+    found = shuffled.per_person(replace(parameters, floor=parameters.floor[order], **moved), grid)
+    np.testing.assert_allclose(found, likelihood.per_person(parameters, grid)[people], atol=1e-9)
