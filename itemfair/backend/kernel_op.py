@@ -32,11 +32,12 @@ class Marginal(Op):
 
     __props__ = ()
 
-    def make_node(self, layout: Any, control: Any, weights: Any, *fields: Any) -> Apply:
+    def make_node(self, *arguments: Any) -> Apply:
+        layout, control, weights, *fields = map(pt.as_tensor, arguments)
         parts = [
-            pt.flatten(field).astype("float64") for field in map(pt.as_tensor, fields) if 0 not in field.type.shape
+            pt.flatten(field).astype("float64") for field in fields if 0 not in field.type.shape
         ]
-        inputs = [*map(pt.as_tensor, (layout, control, weights)), pt.concatenate(parts) if parts[1:] else parts[0]]
+        inputs = [layout, control, weights, pt.concatenate(parts) if parts[1:] else parts[0]]
         return Apply(self, inputs, [pt.dscalar(), pt.dvector(), pt.dvector()])
 
     def infer_shape(self, *arguments: Any) -> list[Any]:

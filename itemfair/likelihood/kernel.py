@@ -30,7 +30,7 @@ def _version() -> str:
     return source_hash(Path(__file__).parent, Path(lanes.__file__))[:16]
 
 
-def marginal(testlets: int = False) -> Any:
+def marginal(testlets: int = 0) -> Any:
     """`summation.marginal` as a C function, with or without the code for testlets."""
     return _marginal(bool(testlets))
 

@@ -200,7 +200,7 @@ class Likelihood:
         return scores
 
     def choose_grid(self, parameters: Parameters, tolerance: float = 1e-3) -> Grid:
-        """The cheapest grid whose error in the total log-likelihood is below `tolerance`, without luck in the signs.
+        """The cheapest grid whose error in the total is about `tolerance` or less, without luck in the signs.
 
         Far tails and skipped nodes leave each person a tiny error of one sign, which parameters hardly move. For that,
         the total may be off by a further `tolerance` per 10,000 people.

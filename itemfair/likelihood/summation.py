@@ -91,7 +91,7 @@ def marginal(layout: Pointer, control: Pointer, weights: Pointer, given: Pointer
     `given` holds the fields of `Parameters` that the layout uses, end to end. `by` gets their derivatives, or zeros;
     then, if the control asks, each pattern's log-likelihood; then their posteriors, for which it must be zeroed.
     """
-    n_blocks, negligible, want = np.intp(control[N_NODES]) // WIDTH, control[NEGLIGIBLE], control[WANT]
+    n_blocks, negligible, want = int(control[N_NODES]) // WIDTH, control[NEGLIGIBLE], control[WANT]
     n_items, n_steps, n_leaves = np.intp(layout[N_ITEMS]), np.intp(layout[N_STEPS]), layout[N_LEAVES]
     has_cells, has_floors, has_random = layout[N_CELLS] > 0, layout[packing.FLOORS] > 0, layout[packing.RANDOM] > 0
     # Where each field of the parameters starts, and of the derivatives.
@@ -108,7 +108,7 @@ def marginal(layout: Pointer, control: Pointer, weights: Pointer, given: Pointer
     if n_blocks == 0:
         return 0.0
 
-    most, n_factor_nodes = layout[MOST_ROWS], np.intp(control[TESTLET_NODES])
+    most, n_factor_nodes = layout[MOST_ROWS], int(control[TESTLET_NODES])
     notes, n_sums = n_leaves * (1 + 2 * n_factor_nodes), n_items * (BY_STEP + n_steps)
     memory = np.empty(WIDTH * (n_blocks * (3 * WIDTH + 2 * most + notes) + n_sums + 2 * most + 2))
     prior = rows_at(memory.ctypes.data)  # this and the next two hold a tile for each block
