@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
-from benchmarks.speed import commands, essay_jobs, library, peering, sampling
+from benchmarks.speed import commands, essay_jobs, gradients, library, peering, sampling
 from benchmarks.speed.inputs import VERBAL, VERBAL_ORDINAL, Data
 from benchmarks.speed.measuring import Run
 
@@ -265,6 +265,15 @@ def _programmes() -> Iterator[Case]:
     yield _case("batch-40-dask", LONG, 100, library.batch_on_dask, form, warm=None, forms=40)
 
 
+def _gradients() -> Iterator[Case]:
+    sizes = Data(316, 24), MEDIUM, LARGE, WIDE, Data(5_000, 30, groups=100), Data(160_000, 60, groups=80)
+    for data in sizes:
+        yield _case("gradient-{}", FEATURES, 4, gradients.gradient, data)
+    yield _case("gradient-{}-floors", FEATURES, 2, gradients.gradient, MEDIUM, floors=True)
+    yield _case("gradient-{}-testlets", FEATURES, 2, gradients.gradient, MEDIUM, testlet_size=5)
+    yield _case("gradient-{}", LONG, 20, gradients.gradient, Data(1_000_000, 60))
+
+
 _TOPICS = {
     SAMPLERS: _samplers,
     "Commands": _commands,
@@ -277,5 +286,6 @@ _TOPICS = {
     "Observed-score tests": _classical,
     "Calibration and scorer audits": _scorers,
     "Programmes": _programmes,
+    "The kernel": _gradients,
 }
 CASES = {case.name: replace(case, topic=topic) for topic, cases in _TOPICS.items() for case in cases()}

@@ -34,9 +34,7 @@ class Marginal(Op):
 
     def make_node(self, *arguments: Any) -> Apply:
         layout, control, weights, *fields = map(pt.as_tensor, arguments)
-        parts = [
-            pt.flatten(field).astype("float64") for field in fields if 0 not in field.type.shape
-        ]
+        parts = [pt.flatten(field).astype("float64") for field in fields if 0 not in field.type.shape]
         inputs = [layout, control, weights, pt.concatenate(parts) if parts[1:] else parts[0]]
         return Apply(self, inputs, [pt.dscalar(), pt.dvector(), pt.dvector()])
 
