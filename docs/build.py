@@ -19,7 +19,7 @@ from itemfair.api.item_analysis import ItemAnalysis
 from itemfair.api.lltm import LLTMFit
 from itemfair.api.model_checks import PredictiveCheck
 from itemfair.api.scales_fit import ScalesFit
-from itemfair.audit.result import ScoringAudit
+from itemfair.audit.result import ScoringAudit, ScoringAudits
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.programme.batch.review import Batch
 from itemfair.programme.power.sample_size import Power
@@ -36,6 +36,7 @@ RESULTS = (
     Explanation,
     PredictiveCheck,
     ScoringAudit,
+    ScoringAudits,
     Batch,
     Power,
 )

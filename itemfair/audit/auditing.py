@@ -126,11 +126,7 @@ def _audit(
     panel: Panel, read: tuple[str, ...], settings: dict[str, Any]
 ) -> tuple[ScoringAudit, dict[str, FocalEstimates]]:
     groups, models = panel.variable, item_models(panel, settings["ordinal"])
-    if (
-        panel.design == "independent"
-        and panel.sizes["human"].all()
-        and (not models or panel.ai_scored.sum() < MIN_LINK)
-    ):
+    if panel.design == "independent" and (not models or panel.ai_scored.sum() < MIN_LINK):
         raise InputError(
             f"Too few items to find an anchor: nobody was scored by both, so the audit needs at least {MIN_LINK} "
             f"AI-scored items with whole or half scores, and no controls. It has "

@@ -26,13 +26,16 @@ def decide(items: pd.DataFrame, overall: pd.DataFrame, agreement: pd.DataFrame) 
         return BIASED
     if verdicts == {UNTESTED}:
         return NO_TEST
-    everyone = _everyone(agreement)
+    if not _agrees_enough(_everyone(agreement)):
+        return DISAGREES
+    return USABLE if verdicts <= {FAIR, SLIGHT} else UNPROVEN
+
+
+def _agrees_enough(everyone: pd.DataFrame) -> bool:
     ok = everyone["ok"]
     if "kappa_drop" in everyone:  # no scorer can be asked to agree with a human better than a second human does
         ok = ok | ((everyone["kappa_drop"] <= 0) & everyone["smd_ok"])
-    if not ok.fillna(True).all():
-        return DISAGREES
-    return USABLE if verdicts <= {FAIR, SLIGHT} else UNPROVEN
+    return bool(ok.fillna(True).all())
 
 
 def _everyone(agreement: pd.DataFrame) -> pd.DataFrame:
@@ -98,12 +101,14 @@ def _agreement(table: pd.DataFrame) -> Iterator[Finding]:
     if measured.empty:
         return
     missed = measured[~measured["ok"]]
-    checks = [name for name in ("kappa", "r", "smd", "drop") if not missed.get(f"{name}_ok", pd.Series([True])).all()]
+    checks = [name for name in ("kappa", "r", "smd", "drop") if f"{name}_ok" in table]
+    by_everyone = [name for name in checks if not everyone[f"{name}_ok"].all()]
     yield Finding(
         "scorer_agreement",
         items=missed["item"].unique() if len(everyone) > 1 else (),
-        missed=checks,
-        in_groups_only=bool(everyone["ok"].fillna(True).all()),
+        missed=by_everyone,
+        missed_in_groups=[name for name in checks if name not in by_everyone and not missed[f"{name}_ok"].all()],
+        enough=_agrees_enough(everyone),
         several=len(everyone) > 1,
         means=everyone.reindex(columns=["kappa", "human_kappa", "prmse"]).mean().to_dict(),
     )

@@ -149,11 +149,10 @@ def _group_columns(
                 for table, read in ((values, label), (keys, fold)):
                     table[side, rows] = np.array([*map(read, levels), ""], dtype=object)[codes]
         if (differ := (keys != "").all(axis=0) & (keys[0] != keys[1])).any():
-            row = differ.argmax()
             raise InputError(
                 f"The ids do not match: {name!r} differs between the human and the AI scores for "
-                f"{count(int(differ.sum()), 'person')} (first: id {persons[row]!r}, {values[0, row]!r} and "
-                f"{values[1, row]!r}). Correct the ids or the groups. {_UNRELATED}"
+                f"{count(int(differ.sum()), 'person')} (first: number {differ.argmax() + 1:,}). "
+                f"Correct the ids or the groups. {_UNRELATED}"
             )
         columns[name] = np.where(values[0] != "", values[0], values[1])
         for scorer, known in (("human", columns[name][: len(human.persons)]), ("AI", columns[name][ai_rows])):

@@ -117,7 +117,7 @@ def variable(ratings: Ratings, columns: Sequence[str], reference: Any) -> Variab
     names = tuple(dict.fromkeys(find(name, ratings.covariates.columns) for name in columns))
     scored = np.any([~np.isnan(scores).all(axis=1) for scores in (ratings.human, *ratings.ai.values())], axis=0)
     codes, labels, notes = group_codes(ratings.covariates, names, reference, ratings.missing_codes, scored)
-    name, sizes = JOIN.join(names), np.bincount(codes[codes >= 0])
+    name, sizes = JOIN.join(names), ratings.count_people(codes, codes >= 0)
     left_out = {"no scores": ~scored, f"no value for {name}": scored & (codes < 0)}
     read = [f"Left out {count(int(each.sum()), 'person')} ({why})." for why, each in left_out.items() if each.any()]
     if (small := sizes < FEWEST).any():
@@ -149,7 +149,7 @@ def panels(ratings: Ratings, variables: Sequence[Variable]) -> Iterator[Panel]:
             while (left := int(column.sum())) < before:
                 before = left
                 for each in variables:
-                    small = np.bincount(each.codes + 1, column) < FEWEST
+                    small = ratings.count_people(each.codes + 1, column) < FEWEST
                     small[0] &= len(variables) > 1
                     column &= ~small[each.codes + 1]
         return kept

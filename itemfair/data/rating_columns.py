@@ -90,13 +90,15 @@ def check_scales(
 
 
 def _apart(scores: NDArray) -> NDArray:
-    """Values that look like codes: a lone negative number, or the few beyond a gap of half the others' span."""
+    """Values that look like codes: a lone negative number, 7, 8 or 9 after a gap, or a few past a wide gap."""
     values = np.unique(scores)
     if len(values) < 3:
         return values[:0]
     if values[0] < 0 <= values[1] and values[0] % 1 == 0 and values[-1] > 1:
         return values[:1]
     gaps = np.diff(values)
+    if values[-1] in (7, 8, 9) and gaps[-1] >= 2 > gaps[:-1].max() and not (values % 0.5).any():
+        return values[-1:]
     for edge in np.flatnonzero(gaps > 2 * gaps.min())[::-1] + 1 if len(values) < 200 else [gaps.argmax() + 1]:
         strays, rest = sorted([values[edge:], values[:edge]], key=len)
         if len(rest) > 1 and gaps[edge - 1] > np.ptp(rest) / 2 and not (strays % 1).any():

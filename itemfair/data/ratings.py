@@ -44,6 +44,8 @@ class Ratings:
         A second human's scores.
     controls : int array (person, item) or None
         A code for each combination of the columns `control_names`.
+    writers : int array (person,) or None
+        Whose answer each row is, if some people have several rows.
     design : SurveyDesign or None
     exclusions : tuple of Exclusion
     missing_codes : frozenset
@@ -56,6 +58,7 @@ class Ratings:
     second: NDArray[np.floating] | None = None
     controls: NDArray[np.int32] | None = None
     control_names: tuple[str, ...] = ()
+    writers: NDArray[np.int64] | None = None
     design: SurveyDesign | None = None
     exclusions: tuple[Exclusion, ...] = ()
     missing_codes: frozenset[Any] = field(default_factory=frozenset)
@@ -168,6 +171,7 @@ class Ratings:
             second=tables[second][kept] if second else None,
             controls=laid_out(control_codes(frame[control_names]), 0)[kept] if control_names else None,
             control_names=tuple(control_names),
+            writers=covariates[person].to_numpy()[kept] if repeated else None,
             design=design,
             exclusions=tuple(each for each in exclusions if each.names[0] not in control_names),
             missing_codes=frozenset(codes_for_none),
@@ -202,6 +206,13 @@ class Ratings:
         for name, column in typed(cells[list(dict.fromkeys(scored))]).items():
             frame[name] = column.array
         return cls.from_frame(frame, **roles)
+
+    def count_people(self, groups: NDArray, among: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """How many different people each group has `among` some rows. Groups are numbered from 0."""
+        n_groups, own = groups.max() + 1, groups[among]
+        if self.writers is not None:
+            own = np.unique(self.writers[among] * n_groups + own) % n_groups
+        return np.bincount(own, minlength=n_groups)
 
     def summary(self) -> str:
         """What was read: people, items, scorers, controls, the survey design and each exclusion."""

@@ -88,7 +88,8 @@ def _comparison(result: Any) -> list[Section]:
     ]
     caption = (
         "The scorers are compared on the same answers. Two biases can differ and yet be as large as each other, if "
-        "they favour different groups, so the last two columns test their sizes."
+        "they favour different groups, so the last two columns test their sizes. Noise and shrinkage are not "
+        "compared."
     )
     return [Section("Which scorer is less biased?", [tables.table(result.comparison, columns, caption)], "Comparison")]
 

@@ -59,7 +59,7 @@ def test_essays_with_a_second_rater_controls_and_several_scorers_and_variables(c
     assert (len(items), set(items["method"])) == (4, {"second rater"})
     assert list(pd.read_csv("audit/comparison.csv")["less_biased"]) == ["ai", "neither"]
     for text in (capsys.readouterr().out, page):
-        assert "Scorer old should not be used until it is reviewed: it is biased by group." in text
+        assert "Scorer old should not be used until it is reviewed: it shows bias by group." in text
         assert "compared within each prompt" in text
     assert "<b>" not in page
 

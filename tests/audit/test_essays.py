@@ -214,6 +214,13 @@ def test_nothing_depends_on_the_scores_of_a_group_of_one():
     assert "X" not in set(first.agreement["group"])
 
 
+def test_one_person_with_many_essays_is_still_a_group_of_one():
+    frame = essays().assign(group=lambda table: table["group"].astype(str).mask(table["id"] < 40, "alone"))
+    found = audit(frame.assign(id=frame["id"].clip(lower=39)), person="id")
+    assert list(found.agreement["group"]) == ["all", "reference", "focal"]
+    assert found.agreement["n"].iloc[0] == 1960
+
+
 def test_essays_load_no_numba():
     code = (
         "import sys, numpy; from benchmarks.essays import *; ratings = Essays().draw(numpy.random.default_rng(0));"

@@ -45,6 +45,7 @@ def changed(column, value):
     [
         (changed("h", 99), r"'h' holds 99 in 1 row.*missing=\[99\]", {"missing": [99]}),
         (changed("h", 9), r"'h' holds 9.*score_range", {"score_range": (1, 9)}),
+        (changed("h", 7), r"'h' holds 7", {"missing": [7]}),
         (changed("m", -1), r"'m' holds -1", {"missing": [-1]}),
         (changed("h2", "off topic"), r"'h2'.*'off topic', in row 4.*scores=", {"scores": {"Off topic": 1}}),
         (table().assign(m=table()["h"] + 1), "ranges differ.*score_range", {"score_range": (1, 6)}),

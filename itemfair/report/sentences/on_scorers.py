@@ -9,10 +9,10 @@ from itemfair.report.vocabulary import Words
 from itemfair.report.wording import interval, names
 
 _DECISIONS = {
-    "do not use before review": "{scorer} should not be used until it is reviewed: it is biased by {by}.",
+    "do not use before review": "{scorer} should not be used until it is reviewed: it shows bias by {by}.",
     "not tested": "{scorer} could not be tested by {by}, so this audit says nothing about fairness.",
-    "agrees too little": "{scorer} should not be used on its own: it agrees too little with the human scores. No "
-    "bias by {by} goes to review{but}.",
+    "agrees too little": "{scorer} should not be used on its own: its agreement with the human scores is below the "
+    "customary thresholds. No bias by {by} goes to review{but}.",
     "not yet cleared": "{scorer} cannot be cleared yet: no bias by {by} goes to review{but}.",
     "can be used": "{scorer} can be used, as far as this audit goes: any bias by {by} is negligible, and it agrees "
     "well enough with the human scores.",
@@ -106,11 +106,12 @@ def _agreement(finding: Finding, words: Words) -> str:
         text += f", against {means['human_kappa']:.2f} between two humans"
     if not isnan(means["prmse"]):
         text += f"; the AI accounts for {number(means['prmse'], '.0%')} of the variance in true scores (PRMSE)"
-    if not finding["missed"]:
+    everyone, groups = (names(map(_THRESHOLDS.get, finding[name])) for name in ("missed", "missed_in_groups"))
+    if not (everyone or groups):
         return f"{text}. Agreement meets the customary thresholds."
-    who = "Within a group, agreement" if finding["in_groups_only"] else "Agreement"
-    where = f", on {names(finding.items)}" if finding.items else ""
-    return f"{text}. {who} misses the customary threshold for {names(map(_THRESHOLDS.get, finding['missed']))}{where}."
+    missed = [*[f"for {everyone}"] * bool(everyone), *[f"within a group for {groups}"] * bool(groups)]
+    excuse = " A second human does no better." if everyone and finding["enough"] else ""
+    return f"{text}. Agreement misses the customary threshold {', and '.join(missed)}{_on(finding)}.{excuse}"
 
 
 def _on(finding: Finding) -> str:
