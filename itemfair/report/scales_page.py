@@ -66,8 +66,8 @@ def overviews(views: Views) -> "Figure":
     images = {}
     for name, view in views.items():
         if not view.empty:
-            overview_figure(view).savefig(image := BytesIO(), format="png", dpi=_DPI, pil_kwargs={"compress_level": 0})
-            images[name] = imread(BytesIO(image.getvalue()))
+            overview_figure(view).savefig(png := BytesIO(), format="png", dpi=_DPI, pil_kwargs={"compress_level": 0})
+            images[name] = imread(BytesIO(png.getvalue()))
     sizes = [(image.shape[1] / _DPI, image.shape[0] / _DPI) for image in images.values()] or [(1, 1)]
     with styled():
         figure = ShownFigure((max(w for w, _ in sizes), sum(h + _TITLE for _, h in sizes)), dpi=_DPI)
