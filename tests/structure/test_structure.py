@@ -71,6 +71,11 @@ def answers():
     return frame.set_axis(["group", *names(0, 10)], axis=1).astype(dict.fromkeys(names(0, 10), float))
 
 
+def test_a_sparse_bank_has_no_copies():
+    grouped = split_groups(fair.simulate_dif(600, 300, booklet_items=10, seed=1), None)
+    assert not any("follows" in each.reason for each in grouped.data.exclusions)
+
+
 def with_slips(column):
     return column.mask(np.arange(len(column)) < 2, 1 - column)
 

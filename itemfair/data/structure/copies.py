@@ -78,12 +78,14 @@ def _likely_sources(correlation: NDArray, j: int) -> NDArray:
     np.fill_diagonal(left, 1)
     chosen = []
     for _ in near[:-1]:
-        gains = left[-1, :-1] ** 2 / np.maximum(left.diagonal()[:-1], 0.01)
+        # Correlations from different people need not agree, and can leave a variance below zero.
+        variances = left.diagonal()[:-1]
+        gains = left[-1, :-1] ** 2 / np.where(variances > 0.01, variances, np.inf)
         best = gains.argmax()
-        if gains[best] < 0.015 * max(left[-1, -1], 0.1):
+        if left[-1, -1] < 0 or gains[best] < 0.015 * max(left[-1, -1], 0.1):
             break
         chosen.append(best)
-        left -= np.outer(left[best], left[best]) / max(left[best, best], 0.01)
+        left -= np.outer(left[best], left[best]) / left[best, best]
     return near[chosen] if 1 - left[-1, -1] >= _LEAST_EXPLAINED else near[:0]
 
 
