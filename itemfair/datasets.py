@@ -1,4 +1,4 @@
-"""Bundled data sets. Their credits are in bundled/README.md."""
+"""Bundled data sets. Their credits are in data/bundled/README.md."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +25,7 @@ def verbal_aggression(*, ordinal: bool = False) -> Responses:
     References
     ----------
     De Boeck, P. and Wilson, M. (eds., 2004). Explanatory Item Response Models. Springer.
-    Taken from `VerbAgg` in the R package lme4.
+    Taken from `aggression` in the R package edstan (BSD 3-clause).
     """
     data = Responses.from_wide(pd.read_csv(BUNDLED / "verbal_aggression.csv"), items="S*", person="id")
     features = pd.read_csv(BUNDLED / "verbal_aggression_items.csv", index_col="item")

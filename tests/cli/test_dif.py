@@ -101,3 +101,13 @@ def test_a_name_that_the_terminal_cannot_show_does_not_stop_the_run(scores, monk
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
     assert main(["dif", "scores.csv", *BY_GENDER, "--seed", "1"]) == 0
     assert set(pd.read_csv("results/dif.csv")["focal"]) == {"Männer"}
+
+
+@pytest.mark.parametrize("flags", [[], ["--keep-ids"]])
+def test_the_saved_fit_is_private_and_holds_ids_only_if_asked(scores, flags):
+    frame = pd.read_csv(scores)
+    frame = frame.assign(id="pupil" + frame["id"].astype(str), gender=frame["gender"].mask(frame.index == 4))
+    frame.to_csv(scores, index=False)
+    assert main(["dif", "scores.csv", *BY_GENDER, "--person", "id", "--seed", "1", *flags]) == 0
+    saved = scores.parent / "results" / "fit.nc"
+    assert (b"pupil" in saved.read_bytes(), saved.stat().st_mode & 0o777) == (bool(flags), 0o600)
