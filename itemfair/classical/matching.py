@@ -73,14 +73,14 @@ class Matching:
                 column = np.where(column == MISSING, MISSING, self.top[j] - column)
             slots = int(self.top[j]) + 2  # the first takes the missing answers
             slot = (cell + score) * slots + column + 1
-            counts = np.bincount(slot, weights, self.n_forms * 2 * n_scores * slots)
+            counts: NDArray = np.bincount(slot, weights, self.n_forms * 2 * n_scores * slots)
             counts = counts.reshape(self.n_forms, 2, n_scores, slots)
             forms = counts[..., 1:].any(axis=(1, 2, 3))
             cells = None if weights is None else _positions(counts.shape, forms)[slot]
             counts = counts[forms, ..., 1:]
             batch = batches.setdefault(counts.shape, {})
             batch[j] = counts, cells
-            if len(batch) * (counts.size + np.size(cells)) >= _BATCH_CELLS:
+            if len(batch) * (counts.size + (0 if cells is None else cells.size)) >= _BATCH_CELLS:
                 yield self._stacked(batches.pop(counts.shape))
         yield from map(self._stacked, batches.values())
 

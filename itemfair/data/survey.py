@@ -147,9 +147,9 @@ class SurveyDesign:
 
         return min(n_rows, most), weights_of
 
-    def inflation(self, gains: ArrayLike) -> float:
+    def inflation(self, gains: NDArray) -> float:
         """What to divide a weighted log-likelihood ratio by, from each person's unweighted part in it. At least 1."""
-        gains = np.asarray(gains) - np.average(gains, weights=self.weights)
+        gains = gains - np.average(gains, weights=self.weights)
         effect = self.variance(gains) / max(self.weights @ gains**2, np.finfo(float).tiny)
         return max(float(effect), 1.0) * float(self.widening.min()) ** 2
 
@@ -216,8 +216,11 @@ class SurveyDesign:
     def _precision(self) -> NDArray[np.float64]:
         """For each group's mean: its variance, and the share of that which the uncorrected estimate keeps, if only
         clusters vary; and the estimate's degrees of freedom if only people do."""
-        found = []
+        found: list[tuple[Any, ...]] = []
         for members in self._members:
+            if not len(members):  # a selection may have missed a small group
+                found.append((1.0, 1.0, 1.0))
+                continue
             own = self.select(members)
             share = own.weights / len(members)
             position, strata = own._layout

@@ -146,7 +146,7 @@ def _calibration(data: Responses, group: str, reference: str, ordinal: str, know
     return Calibration(
         est={key: pd.concat([part.est[key] for part in parts]) for key in parts[0].est},
         var_cov={key: block_diag(*(part.var_cov[key] for part in parts)) for key in parts[0].est},
-        between_cov=data.design and block_diag(*(part.between_cov for part in parts)),
+        between_cov=block_diag(*(part.between_cov for part in parts)) if data.design else None,
         groups=parts[0].groups,
         gpcm=tuple(item for part in parts for item in part.gpcm),
     )

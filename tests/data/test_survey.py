@@ -11,6 +11,7 @@ from itemfair import InputError, Responses, read_responses
 from itemfair.cli.inputs import InputOptions
 from itemfair.data.groups import split_groups
 from itemfair.data.structure.search import find_structure
+from itemfair.programme.batch.plan import read_plan
 
 R = json.loads((Path(__file__).parents[1] / "reference/survey/design.json").read_text())
 DECLARED = {
@@ -96,6 +97,15 @@ def test_what_schools_teach_is_not_taken_for_dependence_between_items():
     assert honoured == 0 < fooled
     frame = frames[0].assign(Q2=frames[0]["Q2"].mask(frames[0].index % 3 == 0, frames[0]["Q1"]))
     assert find_structure(split_groups(read(frame, cluster="school"), **GROUPS)).sets[0].items == ("Q1", "Q2")
+
+
+def test_a_plan_passes_the_design_to_the_reader(tmp_path):
+    sample().assign(side=lambda f: f.index % 2).to_csv(tmp_path / "scores.csv", index=False)
+    plan = '[[form]]\nfile = "scores.csv"\nitems = "Q*"\ngroup = "side"\nweights = "w"\nreplicates = ["zone", "half"]'
+    (tmp_path / "plan.toml").write_text(plan)
+    (analysis,) = read_plan(tmp_path / "plan.toml")
+    data = read_responses(analysis.settings["file"], **analysis._for(read_responses))
+    assert data.design.description == "weights w, 6 jackknife zones (zone, half)"
 
 
 def test_scale_of_the_weights_changes_nothing():
