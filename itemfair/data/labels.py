@@ -26,7 +26,7 @@ def crossed(
     combinations: list[tuple[str, ...]] = [()]
     notes: list[str] = []
     for column in columns:
-        own, levels, merged = _levels(covariates[column], missing_codes, keep)
+        own, levels, merged = _levels(covariates[column], _with_labels(covariates, column, missing_codes), keep)
         notes += merged
         known = (codes >= 0) & (own >= 0)
         pairs = codes[known] * len(levels) + own[known]
@@ -45,6 +45,13 @@ def lacking(column: pd.Series, missing_codes: Collection[Token]) -> NDArray[np.b
     labels = [label(value) for value in values]
     absent = _no_values(str(column.name), list(dict.fromkeys(labels)), missing_codes, ())
     return np.array([*(each in absent for each in labels), True])[codes]
+
+
+def _with_labels(covariates: pd.DataFrame, column: str, missing_codes: Collection[Token]) -> set[Token]:
+    """A column of an SPSS or Stata file goes by its labels, so the label of a missing code is one too."""
+    labels = {token(code): text for code, text in covariates.attrs.get("value_labels", {}).get(column, {}).items()}
+    numbers = np.array([code for code in labels if not isinstance(code, str)], dtype=float)
+    return {*missing_codes, *(token(labels[code]) for code in _apart(numbers, missing_codes) if code in labels)}
 
 
 def _levels(

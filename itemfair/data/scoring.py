@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from itemfair.data.blanks import booklets, last_answers
+from itemfair.data.blanks import booklets, check_no_booklets, last_answers
 from itemfair.data.cells import NOT_PRESENTED, ItemCells, Token, token, tokens
 from itemfair.data.exclusions import Exclusion
 from itemfair.data.keys import check_options, read_keys
@@ -85,6 +85,8 @@ def score(columns: Iterable[tuple[str, Any]], covariates: pd.DataFrame, rules: R
         if (scores[j, people] != MISSING).any():
             scores[j, people] = MISSING
             unseen.setdefault(column, []).append(names[j])
+    if "" in wrong:
+        check_no_booklets(answered, scores != MISSING)
     if rules.skip_unreached:
         for j, row in enumerate(scores):
             row[reached <= j] = MISSING

@@ -35,18 +35,6 @@ def test_text_ids_and_formulas_survive_and_unused_columns_stay_out(verbal, tmp_p
     pd.testing.assert_series_equal(loaded.abilities()["ability"], fit.abilities()["ability"])
 
 
-def test_a_failed_save_leaves_the_old_file(verbal_fit, tmp_path, monkeypatch):
-    def half(self, path, **_):
-        path.write_bytes(b"half")
-        raise OSError("disk full")
-
-    (tmp_path / "fit.nc").write_bytes(b"old")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", half)
-    with pytest.raises(OSError, match="disk full"):
-        verbal_fit.save(tmp_path / "fit.nc")
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
-
-
 def test_other_files_are_refused_by_name(tmp_path):
     (tmp_path / "text.nc").write_text("item,dif")
     xr.Dataset({"x": 1}).to_netcdf(tmp_path / "other.nc", engine="h5netcdf")

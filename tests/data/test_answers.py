@@ -104,6 +104,14 @@ def test_blanks_of_another_booklet_are_not_wrong(column):
     assert list(split_groups(data, "sex", "F").untested["item"]) == (["Q1", "Q2"] if column == "sex" else [])
 
 
+def test_booklets_that_no_column_explains_are_named():
+    frame = BINARY.mask((np.arange(500)[:, None] % 2 == 0) == (np.arange(8) < 4))
+    with pytest.raises(fair.InputError, match="seems to hold booklets"):
+        read(frame, wrong=["blank"])
+    assert (read(frame.assign(form=np.arange(500) % 2), wrong=["blank"]).scores == -1).mean() == 0.5
+    assert read(scattered(BINARY, None, 0.4), wrong=["blank"]).scores.min() == 0
+
+
 def test_options_omissions_and_progress_survive_selection():
     rows = [["B", "A", 1, "C"], ["A", "-", 0, None], [None, "A", None, None]]
     options = {"key": {"Q1": "A", "Q2": "A|B", "Q4": "C"}, "wrong": ["blank", "-"]}

@@ -203,3 +203,14 @@ def test_thousands_in_a_feature_are_named_and_never_levels(tmp_path, many):
     with pytest.raises(fair.InputError, match=rf"'words' holds numbers stored as text, such as '{many}'.*C\(words\)"):
         design(features, "words")
     assert len(design(features, "C(words)").terms) == 2
+
+
+def test_a_labelled_missing_code_is_no_group(tmp_path):
+    labels = {"sex": {1: "female", 2: "male", 9: "unknown"}}
+    pyreadstat.write_sav(WIDE.assign(sex=[1, 2, 2, 9] * 20), tmp_path / "a.sav", variable_value_labels=labels)
+    assert set(fair.read_responses(tmp_path / "a.sav", missing=[9]).counts("sex")["group"]) == {"female", "male"}
+
+
+def test_one_item_is_not_taken_for_a_string_of_answers(tmp_path):
+    WIDE.assign(essay=[1.0, 1.5, 2.0, 2.5] * 20).to_csv(tmp_path / "a.csv", index=False)
+    assert fair.read_responses(tmp_path / "a.csv", items="essay").categories == ((1, 1.5, 2, 2.5),)

@@ -50,7 +50,10 @@ def split_answer_strings(cells: Cells, patterns: Sequence[str]) -> Cells:
     strings = cells.columns[position].astype(object).map(lambda cell: cell if isinstance(cell, str) else label(cell))
     strings = strings.astype("str")
     lengths = strings.str.len().where(strings.str.strip() != "")
-    if not lengths.median() >= 3 or (lengths.nunique() > 1 and strings.nunique() <= MAX_CATEGORIES):
+    one_item = (
+        strings.nunique() <= min(MAX_CATEGORIES, len(strings) / 2) or strings.str.fullmatch(r"(\d+[.,]\d+)?").all()
+    )
+    if one_item or not lengths.median() >= 3:
         return cells
     length = int(lengths.mode().max())
     if (odd := lengths.notna() & (lengths != length)).any():
