@@ -30,7 +30,7 @@ def cached_cfunc(signature: Any, **options: Any) -> Callable[[Callable[..., Any]
     """``numba.cfunc(signature, cache=True)``, but a damaged cache is made again, and an unwritable one done without."""
 
     def compiled(function: Callable[..., Any]) -> CFunc:
-        result = CFunc(function, normalize_signature(signature), locals={}, options=options)
+        result: Any = CFunc(function, normalize_signature(signature), locals={}, options=options)
         with suppress(RuntimeError):  # numba found no folder that it can write
             result._cache = _ForgivingCache(function)
         result.compile()

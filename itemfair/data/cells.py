@@ -63,7 +63,10 @@ class ItemCells:
         self.positions = positions.astype(np.min_scalar_type(-len(self.spellings) - 1), copy=False)
         read = [token(text) for text in self.spellings]
         self.read = ["" if each in NO_VALUE and each not in codes else each for each in read]
-        self.sizes = np.roll(np.bincount(self.positions + 1, minlength=len(read)), -1)
+        if len(read) <= 8:  # for so few values, comparing bytes is quicker than bincount
+            self.sizes = np.array([np.count_nonzero(self.positions == k) for k in (*range(len(values)), -1)])
+        else:
+            self.sizes = np.roll(np.bincount(self.positions + 1, minlength=len(read)), -1)
         self.given = {each for each, size in zip(self.read, self.sizes, strict=True) if size}
         self.answers: Counter[Any] = Counter()
         for each, size in zip(self.read, self.sizes, strict=True):
@@ -74,7 +77,9 @@ class ItemCells:
     def coded(self, codes: Mapping[Token, int]) -> NDArray:
         """Each person's code, and -1 for a value that has none."""
         dtype = np.min_scalar_type(-1 - max(codes.values(), default=0))
-        return np.array([codes.get(each, -1) for each in self.read], dtype=dtype).take(self.positions)
+        lookup = np.array([codes.get(each, -1) for each in self.read], dtype=dtype)
+        unchanged = np.array_equal(lookup, [*range(len(lookup) - 1), -1])
+        return self.positions if unchanged else lookup.take(self.positions)
 
     def spelling(self, value: Token) -> str:
         """A value as most people wrote it."""

@@ -96,7 +96,8 @@ def locate(
     names = list(dict.fromkeys(spellings)) if items is None else choose(items, dict.fromkeys(spellings), "item")
     check_size(len(ids), len(names))
     frame, exclusions = _drop_rows(frame, (who < 0) | (which < 0), f"{person} or no {item}", exclusions)
-    who, which = who[(who >= 0) & (which >= 0)], which[(who >= 0) & (which >= 0)]
+    if len(frame) < len(who):
+        who, which = who[(who >= 0) & (which >= 0)], which[(who >= 0) & (which >= 0)]
     which = pd.Index(names).get_indexer(spellings)[which]
     if (which < 0).any():
         frame, who, which = frame[which >= 0], who[which >= 0], which[which >= 0]
@@ -207,10 +208,11 @@ def _alike(column: pd.Series) -> NDArray:
 
 def _spread(column: pd.Series, codes: NDArray, owner: NDArray, table: pd.DataFrame) -> bool:
     """Add the column to `table` if each owner has one value, and say whether that was so."""
-    filled = np.flatnonzero(codes >= 0)
-    rows = np.full(len(table), len(codes))
-    np.minimum.at(rows, owner[filled], filled)
-    if (codes[rows[owner[filled]]] != codes[filled]).any():
-        return False
+    for end in (10_000, len(codes)):  # a column that varies usually shows it early
+        filled = np.flatnonzero(codes[:end] >= 0)
+        rows, owners = np.full(len(table), len(codes)), owner[filled]
+        np.minimum.at(rows, owners, filled)
+        if (codes.take(rows, mode="clip")[owners] != codes[filled]).any():
+            return False
     table[column.name] = column.array.take(np.where(rows < len(codes), rows, -1), allow_fill=True)
     return True

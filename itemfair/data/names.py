@@ -18,8 +18,8 @@ NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "."})
 UNCALCULATED = "#UNCALCULATED!"  # stands for a formula that has no stored result
 _SPREADSHEET_ERROR = re.compile(r"#[^\W\d][\w/]+[!?]")
 # Full-width letters and digits, as Chinese and Japanese keyboards type them, a curly apostrophe, and unseen marks.
-_PLAIN: dict[int, int | None] = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2019: ord("'")}
-_PLAIN |= dict.fromkeys((0x00AD, 0x200B, 0x200E, 0x200F, 0xFEFF))
+_PLAIN: dict[int, str | int] = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_PLAIN.update({0x2019: "'"} | dict.fromkeys((0x00AD, 0x200B, 0x200E, 0x200F, 0xFEFF), ""))
 
 
 def label(value: object) -> str:

@@ -91,13 +91,13 @@ def score(columns: Iterable[tuple[str, Any]], covariates: pd.DataFrame, rules: R
         for j, row in enumerate(scores):
             row[reached <= j] = MISSING
     return {
-        "scores": np.ascontiguousarray(scores.T),
+        "scores": _by_person(scores),
         "categories": tuple(categories),
         "exclusions": tuple(
             Exclusion("blank", f"nobody with the same {column} answered them", tuple(each))
             for column, each in unseen.items()
         ),
-        "choices": None if choices is None else np.ascontiguousarray(choices.T),
+        "choices": None if choices is None else _by_person(choices),
         "options": {item.name: tuple(map(item.spelling, options[item.name])) for item in keyed},
         "key": {item.name: tuple(sorted(map(item.spelling, keys[item.name]))) for item in keyed},
         "declared": frozenset(declared) | frozenset(mapped),
@@ -112,6 +112,14 @@ def looks_scored(cells: pd.Series) -> bool:
     values = cells.head(1000).dropna().unique()
     found = {token(value) for value in values} - NO_VALUE
     return len(found) > 1 and all(isinstance(each, int) and 0 <= each < MAX_CATEGORIES for each in found)
+
+
+def _by_person(table: NDArray) -> NDArray:
+    """The transpose, copied in pieces that fit the processor's cache."""
+    result = np.empty(table.shape[::-1], table.dtype)
+    for start in range(0, len(result), 2000):
+        result[start : start + 2000] = table[:, start : start + 2000].copy().T
+    return result
 
 
 def _choices(item: ItemCells, options: list[Token] | None) -> NDArray:
@@ -145,7 +153,7 @@ def _mapped(items: list[ItemCells], scores: Any, names: list[str]) -> dict[str, 
 
 def _score_table(scores: Mapping[Any, Any]) -> Points:
     for value, points in scores.items():
-        if not (isinstance(points, Real) and float(2 * points).is_integer()):
+        if not (isinstance(points, Real) and (2 * float(points)).is_integer()):
             raise InputError(
                 f"scores gives {value!r} the score {points!r}, but scores are whole or half points. If it means no "
                 f"answer, pass missing=[{value!r}] instead."
@@ -184,7 +192,7 @@ def _check_scores(
     for item in judged:
         odd = scales.strays(_tally(item, points[item.name]))
         strays = sorted(each for each in item.answers if floor(each) in odd)
-        if len(halves) == 1 and halves[0][0] is item and rare(sum(map(item.answers.get, halves[0][1])), item.answers):
+        if len(halves) == 1 and halves[0][0] is item and rare(sum(item.answers[h] for h in halves[0][1]), item.answers):
             strays = strays or halves[0][1]
         if strays:
             rest = ", ".join(str(each) for each in sorted(item.answers) if each not in strays)

@@ -59,6 +59,8 @@ def _single_characters(cells: pa.StringArray, filled: np.ndarray) -> pd.Series:
     ranks = characters - np.int8(low)
     if len(present) <= high - low:
         ranks = np.searchsorted(present, np.arange(low, high + 1)).astype(np.int8).take(ranks)
-    codes = np.full(len(cells), -1, dtype=np.int8)
-    codes[filled] = ranks
+    codes = ranks
+    if len(ranks) < len(cells):
+        codes = np.full(len(cells), -1, dtype=np.int8)
+        codes[filled] = ranks
     return pd.Series(pd.Categorical.from_codes(codes, [chr(code) for code in present], validate=False))

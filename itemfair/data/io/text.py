@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import IO, Any
@@ -29,10 +28,11 @@ _QUOTED = re.compile(r'(?<![^,;\t| \r\n])"(?:[^"]++|"")*+"')
 def read_text(file: IO[bytes], request: Request) -> Cells:
     """Columns separated by commas, semicolons, tabs, bars or spaces."""
     content = _utf8(file.read(), request)
-    delimiter = _delimiter(_head(content))
+    delimiter = _delimiter(head := _head(content))
     if delimiter == " ":
         content = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", content)
-    reader = csv.reader(_head(content), delimiter=delimiter, skipinitialspace=True)
+        head = _head(content)
+    reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
     numbered = [(row, reader.line_num) for row in islice(reader, 2 * SEARCH_ROWS)]
     if request.header:
         numbered.insert(0, (list(request.header), 0))
@@ -45,7 +45,7 @@ def read_text(file: IO[bytes], request: Request) -> Cells:
     lines_per_row = (numbered[-1][1] - skipped) / (len(rows) - top - 1)  # an essay is one cell of many lines
     request.check_size(int(((content.count(b"\n") or content.count(b"\r")) - skipped) / lines_per_row), names)
 
-    quoted = b'"' in content
+    quoted = content.find(b'"', len("".join(head[:skipped]).encode())) >= 0
     columns = _parse(content, delimiter, skipped, len(names), quoted, request).columns
     del content
     with ThreadPoolExecutor(min(4, pa.cpu_count())) as threads:
@@ -57,10 +57,16 @@ def read_text(file: IO[bytes], request: Request) -> Cells:
 
 
 def _utf8(content: bytes, request: Request) -> bytes:
-    found = request.encoding or chardet.detect(content, max_bytes=len(content) or 1, include_encodings=_ENCODINGS)
+    plain = content.isascii()
+    # The first accent may be in the last row.
+    found = request.encoding or chardet.detect(
+        content, max_bytes=1000 if plain else len(content), include_encodings=_ENCODINGS
+    )
     encoding = found if isinstance(found, str) else found["encoding"]
     if encoding is None:
         raise InputError(f"{request.path} is not text. Give it the suffix of its format, such as .xlsx or .sav.")
+    if encoding == "utf-8" and plain:
+        return content
     try:
         return content.decode(encoding).removeprefix("\ufeff").encode()
     except UnicodeError as error:
@@ -75,9 +81,9 @@ def _head(content: bytes) -> list[str]:
     return lines if len(content) <= _HEAD_BYTES else lines[:-1]
 
 
-def _delimiter(head: Iterable[str]) -> str:
+def _delimiter(head: list[str]) -> str:
     # Quoted prose has commas and line breaks of its own, which say nothing of the table's.
-    lines = list(islice((line for line in _QUOTED.sub('"x"', "".join(head)).splitlines() if line.strip()), 30))
+    lines = list(islice((line for line in _QUOTED.sub('"x"', "".join(head[:2000])).splitlines() if line.strip()), 30))
     dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=[",", ";", "\t", "|"])
     delimiter = (dialect and dialect.delimiter) or ","
     undivided = [len(line.split()) for line in lines if delimiter not in line]
