@@ -15,11 +15,12 @@ from scipy.special import expit, log_ndtr, softmax
 # Kinds of bias, in probits: mean, SD and prior weight. More weight on the middle leans would lower false flags in
 # samples of a few hundred with many unfair items, but costs such samples most of their power when bias is scattered.
 _SCATTERED = [(0.0, 0.5, 1.0), (0.0, 0.3, 1.0)]
-_LEANING = [(0.15, 0.05, 0.8), (0.4, 0.1, 0.15), (0.6, 0.3, 0.1)]
+_LEANING = [(0.15, 0.05, 0.8), (0.3, 0.08, 0.06), (0.45, 0.1, 0.02), (0.7, 0.3, 0.03)]
 _BIAS = np.array(_SCATTERED + [(sign * mean, sd, weight) for mean, sd, weight in _LEANING for sign in (1, -1)])
 _UNFAIR_SHARES = np.arange(0.5, 8) / 16
-# The SD of the ordinary items' own departures, in probits, and its prior weight.
-SPREADS = {0.0: 0.7, 0.03: 0.12, 0.06: 0.1, 0.1: 0.055, 0.15: 0.02, 0.22: 0.004, 0.32: 0.001}
+# The SD of the ordinary items' own departures, in probits, and its prior weight. A wide spread shows
+# plainly where it is real, and more weight on it would explain away many items that lean one way.
+SPREADS = {0.0: 0.7, 0.03: 0.14, 0.06: 0.1, 0.1: 0.047, 0.15: 0.012, 0.22: 0.001, 0.32: 0.0002}
 _EFFECTIVE_SHARE = 0.4  # of NUTS's draws, for estimating a variance
 _AGREES = 2.5  # SDs within which an item counts as agreeing with an origin
 _RIVAL, _TIE = 0.75, 0.9  # size of a second cluster, against the anchor's, at which it is named and at which it shares

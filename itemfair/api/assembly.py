@@ -13,7 +13,7 @@ from itemfair.diagnostics.convergence import Convergence, assess
 from itemfair.errors import InputError
 from itemfair.fitting.draws import Draws
 from itemfair.models.specification import Specification
-from itemfair.results.anchors import apply_anchor
+from itemfair.results.anchors import DIMS, apply_anchor
 
 _LIBRARIES = ("pymc", "nutpie", "arviz", "numba", "numpy")
 
@@ -30,7 +30,7 @@ def assemble(
         sampled = stretched(draws.whitened)
     variables = _labelled(spec, sampled)
     for name, values in apply_anchor(sampled, spec, record["anchor"], record["seed"]).values.items():
-        variables[name] = (("chain", "draw", "focal", "item")[: values.ndim], values)
+        variables[name] = (("chain", "draw", *DIMS[name]), values)
     chains, length = draws.values["easiness"].shape[:2]
     steps = {"chain": np.arange(chains), "draw": np.arange(length)}
     posterior = xr.Dataset(variables, coords=steps | spec.coords)

@@ -7,8 +7,11 @@ import pandas as pd
 
 from itemfair.api.displays import WholeTest
 from itemfair.api.fit import Fit
-from itemfair.results import dif_tables
+from itemfair.results import covariate_effects, dif_tables
 from itemfair.results.anchors import Anchor
+from itemfair.results.bundles import bundle_table
+from itemfair.results.effect_sizes import effect_table
+from itemfair.results.score_gaps import score_gaps
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -57,10 +60,59 @@ class DIFFit(Fit):
     def effect_sizes(
         self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
     ) -> pd.DataFrame:
-        """Each item's effect in score points, its chances of being negligible, moderate or large, and a verdict."""
-        from itemfair.results.effect_sizes import item_effects
+        """Each item's effect in score points and on the latent scale, and the verdict on its whole curve.
 
-        return self._marked(item_effects(self.posterior, anchor=anchor, ci_prob=ci_prob, fdr=fdr))
+        Returns
+        -------
+        pandas.DataFrame
+            `points` (with sd, lower, upper) is the focal group's expected item score less that of equally able
+            reference members: positive favours the focal group, unlike `dif`. `size` is the distance between the two
+            groups' scores, as a share of the item's `range`, so that crossing curves do not cancel, and `latent` is
+            that distance in probits. `p_negligible` is the chance that both are small: under `cutoff` points and 0.25
+            probits. `p_large` is the chance that either is large, and `p_moderate` the rest. `flagged` says that the
+            shift's interval excludes zero, or that the `slope` or the `thresholds` differ. `significant` says that
+            this holds under one error rate for all of the item's tests. `borderline` says that another run could
+            change the `verdict`.
+
+        Examples
+        --------
+        >>> fit.effect_sizes().query("verdict == 'review'")[["item", "points", "favours"]]
+        """
+        return self._marked(effect_table(score_gaps(self.posterior, anchor, ci_prob, fdr)))
+
+    def threshold_dif(
+        self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
+    ) -> pd.DataFrame:
+        """For rating scales, how much harder each score is to reach for each focal group, beyond the item's own shift.
+
+        Columns: item, focal, score, shift (the item's and the threshold's together), threshold_dif, sd, lower, upper,
+        flagged, borderline, note.
+        """
+        return self._marked(dif_tables.threshold_table(self.posterior, anchor, ci_prob, fdr))
+
+    def dif_by(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None) -> pd.DataFrame:
+        """Each item's shift per unit of each term of `dif_by`. Positive is harder as the term rises, at equal ability.
+
+        Columns: item, term, and the rest as in `dif`. Then `points`, the gap over the term's `span` (from one value to
+        the other, or 2 SDs), and p_negligible, significant and verdict as in `effect_sizes`.
+
+        Examples
+        --------
+        >>> DIFModel(data, dif_by="age + learner").fit().dif_by().query("verdict == 'review'")
+        """
+        return self._marked(covariate_effects.covariate_table(self.posterior, anchor, ci_prob, fdr))
+
+    def impact_by(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95) -> pd.DataFrame:
+        """The effect on ability of one unit of each term of `dif_by`. Columns: term, estimate, sd, lower, upper."""
+        return self._marked(covariate_effects.covariate_impact(self.posterior, anchor, ci_prob))
+
+    def bundle_dif(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95) -> pd.DataFrame:
+        """Each testlet's gap as a whole, which can be clear when no single item's is.
+
+        Columns: testlet, focal, n_items, points (the sum of the items' gaps; positive favours the focal group), sd,
+        lower, upper, dif (their mean shift), flagged, favours.
+        """
+        return self._marked(bundle_table(score_gaps(self.posterior, anchor, ci_prob, None)))
 
     def whole_test(
         self, *, cut: float | None = None, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None

@@ -1,17 +1,28 @@
 """The model of differential item functioning and impact."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from itemfair.api.dif_fit import DIFFit
-from itemfair.api.model import Model
+from itemfair.api.model import Model, read_testlets
 from itemfair.api.scales_model import SplitsIntoScales
+from itemfair.checks import check_choice
 from itemfair.data.groups import split_groups
 from itemfair.data.item_groups import ItemSets
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
 from itemfair.models.priors import Priors
-from itemfair.models.settings import DIFKind, Guessing, Link, Ordinal, Settings, Skew, Slopes, default_link
+from itemfair.models.settings import (
+    DIFKind,
+    Guessing,
+    Link,
+    Ordinal,
+    RandomResponders,
+    Settings,
+    Skew,
+    Slopes,
+    default_link,
+)
 from itemfair.models.specification import Specification
 
 
@@ -29,10 +40,17 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
         The covariate that holds the groups. Several are crossed.
     reference : label
         The group that the others are compared with.
+    pooled : bool
+        Compare every group with the pool of them all, as international studies do. There is then no reference.
+    dif_by : str, optional
+        A formula in the person covariates, such as ``"age + learner"``. Each term is tested for DIF, adjusted for the
+        others, for the groups and for its own effect on ability. It works with or without `group`.
     link : {"probit", "logit"}, optional
         Probit by default, and logit with ``ordinal="gpcm"``.
-    dif : {"uniform", "nonuniform", None}
-        "nonuniform" lets slopes differ as well as easiness. None fits impact only.
+    dif : {"auto", "nonuniform", "uniform", None}
+        "nonuniform" lets each item's whole curve differ: its shift, its slope and its thresholds. "uniform" has shifts
+        only, and so can flag an item but cannot clear one. None fits impact only. "auto" is "nonuniform", unless
+        `equal_variance` or equal slopes rule that out.
     equal_variance : bool
         Fix each focal group's ability SD at 1. If it is not 1, fair items get flagged.
     slopes : {"free", "equal"}
@@ -44,6 +62,11 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
         data clearly have them. Numbers are fixed floors, True samples each item's, and False has none.
     skew : "auto", False, float or mapping of groups to floats
         The skewness of ability, from -0.9 to 0.9. "auto" looks for it likewise, and False keeps ability normal.
+    random_responders : "auto", False or float
+        Allow for a share of each group who answer at random. A number is the chance that such an answer is right.
+    testlets : "auto", False, mapping of name to items, or the name of an item feature
+        Items that share a passage, such as ``{"P1": "R432*", "P2": "R456*"}``. Each set gets a factor of its own.
+        "auto" looks for such sets, and models them if they could move a verdict.
     covariates : str, optional
         A formula in the person covariates, for a latent regression. Impact is then adjusted for them.
     scales : mapping of name to items, or the name of an item feature, optional
@@ -58,31 +81,44 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
         self,
         data: Responses,
         *,
-        group: str | Sequence[str],
+        group: str | Sequence[str] | None = None,
         reference: Any = None,
+        pooled: bool = False,
+        dif_by: str | None = None,
         link: Link | None = None,
-        dif: DIFKind = "uniform",
+        dif: DIFKind | Literal["auto"] = "auto",
         equal_variance: bool = False,
         slopes: Slopes = "free",
         ordinal: Ordinal = "graded",
         guessing: Guessing = "auto",
         skew: Skew = "auto",
+        random_responders: RandomResponders = "auto",
+        testlets: ItemSets | Literal[False] = "auto",
         covariates: str | None = None,
         scales: ItemSets | None = None,
         priors: Priors | None = None,
     ) -> None:
+        check_choice("dif", dif, ("auto", "nonuniform", "uniform", None))
+        check_choice("pooled", pooled, (False, True))
+        if not group and (pooled or (dif and not dif_by)):
+            raise InputError("DIF is a difference between groups. Name the column that holds them with group=.")
+        if pooled and reference is not None:
+            raise InputError("With pooled=True every group is compared with the pool. Leave reference= out.")
+        grouped = split_groups(data, group, reference, formulas=(covariates, dif_by), pooled=pooled)
+        if dif == "auto":
+            dif = "uniform" if equal_variance or slopes == "equal" else "nonuniform"
         settings = Settings(
             link=link or default_link(ordinal),
-            dif=dif,
+            dif=dif if grouped.focal else None,
+            dif_by=dif_by,
             equal_variance=equal_variance,
             slopes=slopes,
             ordinal=ordinal,
             guessing=guessing,
             skew=skew,
+            random_responders=random_responders,
+            testlets=read_testlets(testlets, data),
             covariates=covariates,
             priors=priors or Priors(),
         )
-        grouped = split_groups(data, group, reference)
-        if dif and not grouped.focal:
-            raise InputError("DIF is a difference between groups. Name the column that holds them with group=.")
         super().__init__(Specification(grouped, settings))

@@ -17,6 +17,7 @@ from itemfair.report.gathering import gather
 from itemfair.report.view import View
 from itemfair.results import parameters
 from itemfair.results.anchors import Anchor
+from itemfair.results.bundles import testlet_table
 from itemfair.results.explanation import explain
 from itemfair.results.posterior import Posterior
 
@@ -68,6 +69,10 @@ class Fit:
         """Each person covariate's effect on ability, in residual SDs. Columns: term, estimate, sd, lower, upper."""
         return self._marked(parameters.regression_table(self.posterior, ci_prob))
 
+    def testlets(self, *, ci_prob: float = 0.95) -> pd.DataFrame:
+        """Each testlet's own SD, in SDs of ability. Columns: testlet, items, testlet_sd, sd, lower, upper."""
+        return self._marked(testlet_table(self.posterior, ci_prob))
+
     def abilities(self, *, anchor: Anchor | None = None) -> pd.DataFrame:
         """Each person's posterior mean and SD of ability. Columns: person, group, ability, sd.
 
@@ -82,7 +87,7 @@ class Fit:
         return Explanation(**vars(found), words=self._view().words)
 
     def loo(self, *, subsample: int | None = None, seed: int = 0) -> "ELPDDataLOO":
-        """ArviZ's PSIS-LOO, leaving out one person at a time. Large samples are subsampled, to `subsample` people."""
+        """PSIS-LOO, leaving out one person at a time. Large samples are subsampled, to `subsample` people."""
         from itemfair.diagnostics.loo import loo
 
         refuse_design(self.spec.data.design, *_NO_LOO)

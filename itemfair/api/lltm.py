@@ -1,10 +1,13 @@
 """The linear logistic test model: what makes an item hard."""
 
+from typing import Literal
+
 import pandas as pd
 
 from itemfair.api.fit import Fit
-from itemfair.api.model import Model
+from itemfair.api.model import Model, read_testlets
 from itemfair.data.groups import split_groups
+from itemfair.data.item_groups import ItemSets
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
 from itemfair.models.priors import Priors
@@ -46,8 +49,8 @@ class LLTM(Model[LLTMFit]):
         Let each item depart from what its features predict. Without it, intervals are too narrow unless the features
         explain everything.
     slopes : {"equal", "free"}
-    link, ordinal, guessing, skew, covariates, priors
-        As in `DIFModel`.
+    link, ordinal, guessing, skew, testlets, covariates, priors
+        As in `DIFModel`. Testlets are modelled only if they are named.
     """
 
     _fit_type = LLTMFit
@@ -63,11 +66,13 @@ class LLTM(Model[LLTMFit]):
         ordinal: Ordinal = "graded",
         guessing: Guessing = "auto",
         skew: Skew = "auto",
+        testlets: ItemSets | Literal[False] = False,
         covariates: str | None = None,
         priors: Priors | None = None,
     ) -> None:
         if not isinstance(formula, str):
             raise InputError(f"The formula must be text, such as 'mode + btype', not {formula!r}.")
+        grouped = split_groups(data, None, None, formulas=(covariates,))
         settings = Settings(
             features=formula,
             item_residual=item_residual,
@@ -76,7 +81,8 @@ class LLTM(Model[LLTMFit]):
             ordinal=ordinal,
             guessing=guessing,
             skew=skew,
+            testlets=read_testlets(testlets, data),
             covariates=covariates,
             priors=priors or Priors(),
         )
-        super().__init__(Specification(split_groups(data, None, None), settings))
+        super().__init__(Specification(grouped, settings))

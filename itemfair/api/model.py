@@ -3,11 +3,13 @@
 import warnings
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from itemfair.api.assembly import assemble
 from itemfair.api.fit import Fit
 from itemfair.checks import check_whole
+from itemfair.data.item_groups import named_sets
+from itemfair.data.responses import Responses
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.draws import Draws
@@ -15,6 +17,7 @@ from itemfair.fitting.run_loop import Method, RunOptions, run
 from itemfair.fitting.screening import screened
 from itemfair.fitting.threads import single_blas
 from itemfair.models.rough import steeper_grid
+from itemfair.models.settings import AUTO, Testlets
 from itemfair.models.specification import Specification
 from itemfair.results.anchors import Anchor, check_anchor
 
@@ -159,3 +162,10 @@ class Model[F: Fit]:
         if not verdict.ok:
             warnings.warn(repr(verdict), ConvergenceWarning, stacklevel=3)
         return self._fit_type(self.spec, idata, verdict)
+
+
+def read_testlets(given: Any, data: Responses) -> Testlets:
+    """The option `testlets`, with each one's items spelt out."""
+    return (
+        given if given is False or (isinstance(given, str) and given == AUTO) else named_sets(given, data, "testlets")
+    )

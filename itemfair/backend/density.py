@@ -40,7 +40,7 @@ class Density:
         self.spec, self.grid, self.constants = spec, grid, constants or spec.constants
         self.likelihood = spec.likelihood
         rough = {name: value for term in spec.terms for name, value in term.start(spec).items()}
-        self.start = to_coordinates(rough, spec.settings.unit)
+        self.start = to_coordinates(rough, self.constants, spec.terms)
         self.size = sum(value.size for value in self.start.values())
         self._evaluate, self._own = _EVALUATE(callbacks.evaluate().address), threading.local()
 

@@ -37,7 +37,7 @@ def operations(
     named = model.replace_rvs_by_values([parameters, *(model[name] for term in terms for name in term.variables)])
     unconstrained = {name: model.rvs_to_values[model[name]] for name in free}
     coordinates = {name: value.type() for name, value in unconstrained.items()}
-    stretched, log_jacobian = from_coordinates(coordinates, model["unit"])
+    stretched, log_jacobian = from_coordinates(coordinates, model.named_vars, terms)
     swaps = {unconstrained[name]: value for name, value in stretched.items()}
     log_prior, parameters, *variables = graph_replace([model.logp(), *named], swaps, strict=False)
     log_prior = rewrite_graph(log_prior, include=(), custom_rewrite=in2out(local_remove_check_parameter))
@@ -48,7 +48,7 @@ def operations(
     data = {variable: variable.type() for variable in shared}
     outputs = graph_replace([parameters, log_prior, *gradients, *variables], data, strict=False)
     graph = FunctionGraph([*coordinates.values(), *data.values(), by_parameters], outputs)
-    rewrite_graph(graph, include=_REWRITES, exclude=("BlasOpt",))
+    rewrite_graph(graph, include=_REWRITES, exclude=("BlasOpt", "cxx_only"))
 
     numbers = {variable: number for number, variable in enumerate(graph.inputs)}
 

@@ -16,6 +16,7 @@ from itemfair.errors import InputError
 
 # One shared item cannot tell DIF from impact, and two cannot tell which of them is the unfair one.
 MIN_LINK = 3
+POOL = "the pool"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +61,11 @@ class Grouped:
         return self.labels[1:]
 
     @property
+    def pooled(self) -> bool:
+        """Whether every group is focal, and the reference is their pool, which has no people of its own."""
+        return self.reference == POOL and not (self.codes == 0).any()
+
+    @property
     def sizes(self) -> pd.Series:
         """People in each group, reference first."""
         sizes = np.bincount(self.codes, minlength=len(self.labels))
@@ -74,7 +80,8 @@ class Grouped:
         lines = self.data.summary().split("\n")
         if self.focal:
             sizes = [f"{name} {n:,}" for name, n in self.sizes.items()]
-            lines.insert(1, f"Groups by {JOIN.join(self.columns)}: {sizes[0]} (reference), {', '.join(sizes[1:])}.")
+            first = "" if self.pooled else f"{sizes[0]} (reference), "
+            lines.insert(1, f"Groups by {JOIN.join(self.columns)}: {first}{', '.join(sizes[1:])}.")
         for name, seen in zip(self.focal, self.testable, strict=True):
             if not seen.all():
                 lines.append(f"Not tested for {name}, who never saw them: {listing(np.array(self.data.items)[~seen])}.")
@@ -92,6 +99,7 @@ def split_groups(
     formulas: Sequence[str | None] = (),
     count_once: bool = True,
     describing: bool = False,
+    pooled: bool = False,
 ) -> Grouped:
     """Split people into groups, leaving out by name the people and items that cannot be compared.
 
@@ -109,6 +117,8 @@ def split_groups(
     describing : bool
         For descriptive statistics: keep the items that cannot be compared, and take the largest group as the
         reference if none is named.
+    pooled : bool
+        Make every group focal, against `POOL`.
     """
     if not isinstance(data, Responses):
         raise InputError(
@@ -126,11 +136,14 @@ def split_groups(
         left_out.append(_people(data, without, f"no value for {column}"))
         codes[without] = -1
     left_out.append(_people(data, (codes >= 0) & ~answered, "no answers"))
-    if describing and reference is None and (codes >= 0).any():
-        reference = found[np.bincount(codes[codes >= 0]).argmax()]
+    if (describing or pooled) and reference is None and (among := codes[(codes >= 0) & answered]).size:
+        reference = found[np.bincount(among).argmax()]
     codes, labels = _reference_first(np.where(answered, codes, -1), found, columns, reference)
+    if pooled:
+        ordered = (POOL, *(name for name in found if name in labels))
+        codes, labels = np.array([*(ordered.index(name, 1) for name in labels), -1])[codes], ordered
 
-    seen, reasons = _item_faults(data, codes, labels)
+    seen, reasons = _item_faults(data, codes, labels, pooled)
     if describing:
         reasons[:] = ""
     if count_once:
@@ -241,16 +254,20 @@ def _reference_first(
     return lookup[codes], ordered
 
 
-def _item_faults(data: Responses, codes: NDArray, labels: tuple[str, ...]) -> tuple[NDArray, NDArray]:
+def _item_faults(data: Responses, codes: NDArray, labels: tuple[str, ...], pooled: bool) -> tuple[NDArray, NDArray]:
     """Which groups saw each item, and why it cannot be analysed ("" if it can)."""
     highest = np.empty((len(labels), len(data.items)), dtype=np.int8)
     lowest = np.empty(highest.shape, dtype=np.uint8)
     for g in range(len(labels)):
         scores = data.scores[codes == g]
-        highest[g], lowest[g] = scores.max(axis=0), scores.view(np.uint8).min(axis=0)  # unsigned, MISSING is largest
+        highest[g] = scores.max(axis=0, initial=MISSING)
+        lowest[g] = scores.view(np.uint8).min(axis=0, initial=255)  # unsigned, MISSING is largest
     seen = highest != MISSING
     reasons = np.full(len(data.items), "", dtype=object)
-    reasons[~seen[0]] = f"nobody in the reference group {labels[0]} answered it"
+    if pooled:
+        reasons[seen.sum(axis=0) < 2] = "only one group answered it"
+    else:
+        reasons[~seen[0]] = f"nobody in the reference group {labels[0]} answered it"
     reasons[highest.max(axis=0) == lowest.min(axis=0)] = "everyone has the same score"
     reasons[~seen.any(axis=0)] = "nobody answered it"
     return seen, reasons

@@ -1,7 +1,6 @@
 """The checks of fit that every analysis gets. Misfit is a finding only if it is clear and could change a verdict."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.special import kolmogi, ndtri
 
 from itemfair.data.structure.proposals import trait_findings
-from itemfair.data.structure.search import Structure, find_structure
+from itemfair.data.structure.search import Structure
 from itemfair.diagnostics.banded_fit import Tally, distribution_gap, gap_errors, tallies
 from itemfair.findings import Finding
-from itemfair.results.effect_sizes import DOUBTFUL, NEGLIGIBLE
 from itemfair.results.posterior import Posterior
+from itemfair.results.verdicts import DOUBTFUL, NEGLIGIBLE
 
 _LEVEL = 0.05  # for each check, over all its items and groups
 _LEAST_ERROR = 0.01  # of an item's range
@@ -25,7 +24,7 @@ _LEAST_MEAN_ERROR = 0.03  # of an item's range, as a root mean square over the i
 def fit_findings(posterior: Posterior, effects: pd.DataFrame | None, ci_prob: float) -> Iterator[Finding]:
     """Several traits, the distribution of scores, and items and sets of items. `effects` is the table of verdicts."""
     spec = posterior.spec
-    structure = posterior.once("structure", partial(find_structure, spec.grouped))
+    structure = spec.structure
     if structure.scales:
         # Every other kind of misfit would follow from this one.
         yield from trait_findings(structure, spec.grouped.all_items)

@@ -64,7 +64,8 @@ class Replicator:
         scores = scores * self.seen
         points, n_bins = scores.sum(axis=1, dtype=float), len(self.bin_starts)
         bins = (points + self.least - self.bin_starts[0]).astype(int) // self.bin_width
-        totals = np.bincount(self.people.groups * n_bins + bins, minlength=self.people.n_groups * n_bins)
+        groups = self.spec.row_groups[self.people.groups]
+        totals = np.bincount(groups * n_bins + bins, minlength=len(self.spec.grouped.labels) * n_bins)
 
         band = np.searchsorted(self.band_edges, points / self.possible)
         members = (band == np.arange(len(self.band_edges) + 1)[:, None]).astype(np.float32)

@@ -19,8 +19,8 @@ from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.calibrate import calibrate_groups
 from itemfair.multiplicity import p_adjust
 from itemfair.results.anchors import Anchor
+from itemfair.results.item_tests import CROSSING, item_flags
 from itemfair.results.posterior import Posterior
-from itemfair.results.score_gaps import CROSSING, item_flags
 
 METHODS = {"mantel_haenszel": "Mantel-Haenszel", "logistic": "Logistic regression", "robust_scaling": "Robust scaling"}
 
@@ -66,7 +66,7 @@ def agreement(
         if name == "mantel_haenszel":
             table["ets_class"] = found["ets_class"].astype("str")
         both = (table[name] & table["bayesian"]).fillna(False).astype(bool)
-        directed = (found["favours"] != CROSSING) & ~own["slope"]
+        directed = (found["favours"] != CROSSING) & ~own["curve"]
         opposed = both & directed & (found["favours"] != own["favours"])
         agreeing += (both & ~opposed).to_numpy()
         table[f"{name}_note"] = note = found["note"].fillna("").mask(opposed, "flags it in the opposite direction")

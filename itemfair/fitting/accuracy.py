@@ -24,4 +24,4 @@ def grid_facts(spec: Specification, grid: Grid, values: Mapping[str, NDArray]) -
         parameters = spec.parameters({name: value[draw] for name, value in pooled.items()})
         errors.append(spec.likelihood.total(parameters, grid) - spec.likelihood.total(parameters, grid.exhaustive()))
     facts = {"grid_nodes": grid.n_nodes, "grid_margin": grid.margin, "grid_negligible": grid.negligible}
-    return facts | {"quadrature_error": float(np.ptp(errors))}
+    return facts | {"grid_testlet_nodes": grid.testlet_nodes, "quadrature_error": float(np.ptp(errors))}

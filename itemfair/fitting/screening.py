@@ -1,180 +1,144 @@
-"""Looking for guessing and for skewed ability, before a model is fitted.
+"""Settling "auto": looking for dependent items, guessing, skewed ability and random responders before a fit.
 
-Where groups differ in ability, a model that lacks either one bends each item's curve to suit a different stretch of the
-scale in each group, and reports the difference as DIF. Here every group has its own item parameters, so real DIF cannot
-pass for either. What is found is then held fixed: floors that move with the slopes make sampling slow.
+Where groups differ in ability, a model that lacks one of these bends each item's curve to suit a different stretch of
+the scale in each group, and reports the difference as DIF.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import chdtri, expit
+from scipy.special import chdtri
 
-from itemfair.fitting.optimiser import climb
-from itemfair.likelihood import Grid, Likelihood, Parameters
-from itemfair.likelihood.shapes import MOST_SKEW
+from itemfair.data.structure.search import ItemSet
+from itemfair.fitting.free_groups import FreeGroups, Point, floors_at
 from itemfair.models.settings import AUTO
 from itemfair.models.specification import Specification
 
 _LEVEL = 1e-5  # of the likelihood-ratio test
 # Misfit hardly moves a flag until it costs this much log-likelihood, per item and in all.
 _LEAST_GAIN_PER_ITEM, _LEAST_GAIN = 1.0, 20.0
-_LEAST_FLOOR, _LEAST_SKEW = 0.04, 0.2
-_MOST_FLOOR = 0.45  # for the typical item; others have up to twice this
-_SKEW_SD = 0.5  # draws a small group's skew towards none
-_NUDGE = 1e-4
+# Each feature's parameter, and the size from which it matters.
+_SIZES = {"guessing": ("floor", 0.04), "skew": ("skew", 0.2), "random_responders": ("random_share", 0.02)}
 _PEOPLE_TO_DECIDE, _PEOPLE_TO_ESTIMATE = 10_000, 250_000
-
-type Point = dict[str, NDArray]
+_LEAST_BIAS = 0.5  # in standard errors of the groups' difference: about 0.3 of those of an item's DIF
+_LEAST_RANDOM_BIAS = 1.0
+_LONGEST_PASSAGE = 20  # a larger set of items is a trait of its own
 
 
 def screened(spec: Specification) -> Specification:
-    """The model with "auto" settled, for guessing and for skew."""
-    settings = spec.settings
-    asked = [name for name in ("guessing", "skew") if getattr(settings, name) == AUTO]
-    binary = spec.items.n_categories == 2
-    # Whoever asks for equal slopes wants the Rasch model as it is.
-    possible = [name for name in asked if settings.slopes == "free" and (name == "skew" or binary.any())]
-    found, point = _search(spec, possible) if possible else ((), {})
+    """The model with every "auto" settled."""
+    settings, binary = spec.settings, spec.items.n_categories == 2
+    asked = [name for name in (*_SIZES, "testlets") if getattr(settings, name) == AUTO]
+    if not asked:
+        return spec
     values: dict = dict.fromkeys(asked, False)
-    if "guessing" in found:
-        floors = _floors(point).round(3).tolist()
-        values["guessing"] = {item: floors[j] for j, item in enumerate(spec.data.items) if binary[j]}
-    if "skew" in found:
-        values["skew"] = dict(zip(spec.grouped.labels, point["skew"].round(2).tolist(), strict=True))
-    return Specification(spec.grouped, replace(settings, **values, detected=found)) if asked else spec
+    # Whoever asks for equal slopes wants the Rasch model as it is.
+    if settings.slopes == "free":
+        contrast = _contrast(spec)
+        sets = _passages(spec, contrast) if "testlets" in asked else []
+        if sets:
+            values["testlets"] = {f"set {number}": each.items for number, each in enumerate(sets, 1)}
+        # Covariates explain some of ability's shape, whichever option names them.
+        covariates = " + ".join(filter(None, [settings.covariates, settings.dif_by])) or None
+        plain = replace(
+            settings, testlets=values.get("testlets", settings.testlets), dif_by=None, covariates=covariates
+        )
+        possible = [name for name in _SIZES if name in asked and (name != "guessing" or binary.any())]
+        found, point = (
+            _search(spec.changed(plain), possible, [each.sd for each in sets], contrast) if possible else ((), {})
+        )
+        if "guessing" in found:
+            floors = floors_at(point).round(3).tolist()
+            values["guessing"] = {item: floors[j] for j, item in enumerate(spec.data.items) if binary[j]}
+        if "skew" in found:
+            values["skew"] = dict(zip(spec.grouped.labels, point["skew"].round(2).tolist(), strict=True))
+        if "random_responders" in found:
+            values["random_responders"] = round(float(point["chance"]), 3)
+    return spec.changed(replace(settings, **values, detected=tuple(name for name in asked if values[name])))
 
 
-def _search(spec: Specification, possible: list[str]) -> tuple[tuple[str, ...], Point]:
+def _passages(spec: Specification, contrast: float) -> list[ItemSet]:
+    """The sets of dependent items, if ignoring them could move a verdict.
+
+    A one-trait model makes a set's items too steep, by about the set's share of the test times its variance. That
+    turns into DIF in proportion to how far the groups differ.
+    """
+    n_items = len(spec.data.items)
+    if contrast < _LEAST_BIAS:
+        return []
+    sets = [each for each in spec.structure.sets if len(each.items) <= _LONGEST_PASSAGE]
+    if len(sets) == 2 and sum(len(each.items) for each in sets) == n_items:
+        # Two sets that make up the test have one correlation between them, and so one SD.
+        sets = [ItemSet(min(sets, key=lambda each: len(each.items)).items, max(each.sd for each in sets))]
+    steepening = max((len(each.items) / n_items * each.sd**2 for each in sets), default=0)
+    return sets if contrast * steepening > _LEAST_BIAS else []
+
+
+def _contrast(spec: Specification) -> float:
+    """The clearest difference, in level or spread, between the people that are compared, in standard errors."""
+    step = len(spec.rows) // _PEOPLE_TO_ESTIMATE + 1
+    scores, rows = spec.data.scores[::step], spec.rows[::step]
+    seen = (scores >= 0).view(np.int8)
+    means = np.maximum(scores, 0).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+    level = np.einsum("pi,i", scores * seen, spec.directions) - np.einsum("pi,i", seen, means * spec.directions)
+    level /= seen.sum(axis=1)
+    columns = np.eye(len(spec.grouped.labels))[spec.row_groups]
+    columns = np.hstack([columns, spec.dif_by.values]) if spec.dif_by else columns
+    sizes = np.bincount(rows, minlength=len(columns))
+    columns = columns - sizes @ columns / len(rows)
+    z = [
+        np.bincount(rows, each - each.mean(), len(columns)) @ columns / np.sqrt(each.var() * sizes @ columns**2 + 1e-12)
+        for each in (level, (level - level.mean()) ** 2)
+    ]
+    return float(np.hypot(*z).max() * step**0.5)
+
+
+def _search(
+    spec: Specification, possible: list[str], testlet_sds: list[float], contrast: float
+) -> tuple[tuple[str, ...], Point]:
     """The features that the data show clearly, with their estimates."""
-    n_people = len(spec.grouped.codes)
-    surface = _Surface.of(spec, max(_PEOPLE_TO_DECIDE, n_people // 20), floors="guessing" in possible)
-    freedom = {"guessing": 1, "skew": len(spec.grouped.labels)}
-    least = max(_LEAST_GAIN_PER_ITEM * len(spec.data.items), _LEAST_GAIN) * len(surface.likelihood.scores) / n_people
+    n_people, n_groups = len(spec.grouped.codes), len(spec.grouped.labels)
+    surface = FreeGroups.of(spec, max(_PEOPLE_TO_DECIDE, n_people // 20), testlet_sds)
+    seen = len(surface.likelihood.scores)
+    least = max(_LEAST_GAIN_PER_ITEM * len(spec.data.items), _LEAST_GAIN) * seen / n_people
+    freedom = {"guessing": 1, "skew": n_groups, "random_responders": n_groups + 1}
     cost = {name: max(chdtri(freedom[name], _LEVEL) / 2, least) for name in possible}
+
+    def sizable(point: Point, name: str, share: float = 1.0) -> bool:
+        if name == "random_responders" and _random_bias(spec, point, contrast) < share * _LEAST_RANDOM_BIAS:
+            return False
+        return np.abs(point[_SIZES[name][0]]).max() >= share * _SIZES[name][1]
+
     plain, point = surface.climb(surface.start(), ())
-    fits = {tuple(possible): surface.climb(point, tuple(possible))}
-    if fits[tuple(possible)][0] - plain < min(cost[name] for name in possible):
+    everything = surface.climb(point, tuple(possible))
+    if everything[0] - plain < min(cost.values()):
         return (), {}
-    fits |= {(name,): surface.climb(point, (name,)) for name in possible if (name,) not in fits}
-    gains = {
-        names: height - plain - sum(cost[name] for name in names)
-        for names, (height, own) in fits.items()
-        if ("guessing" not in names or own["floor"][0] >= _LEAST_FLOOR)
-        and ("skew" not in names or np.abs(own["skew"]).max() >= _LEAST_SKEW)
-    }
-    found = max(gains, key=gains.__getitem__, default=())
-    if gains.get(found, 0) <= 0:
-        return (), {}
-    everyone = _Surface.of(spec, _PEOPLE_TO_ESTIMATE, floors="guessing" in found)
-    return found, everyone.climb(fits[found][1], found)[1]
+    if spec.data.design:
+        gained = surface.per_person(everything[1], tuple(possible)) - surface.per_person(point, ())
+        inflation = spec.data.design.balanced.select(surface.people).inflation(gained)
+        cost = {name: max(inflation * chdtri(freedom[name], _LEVEL) / 2, least) for name in possible}
+    # One feature can stand in for part of another, so half its size keeps it in the running.
+    live = [name for name in possible if sizable(everything[1], name, 0.5)]
+    gains, fits = {(): 0.0}, {(): point}
+    for names in (each for size in range(len(live)) for each in combinations(live, size + 1)):
+        price = sum(cost[name] for name in names)
+        if everything[0] - plain - price > max(gains.values()):
+            height, own = everything if len(names) == len(possible) else surface.climb(point, names)
+            if all(sizable(own, name) for name in names):
+                gains[names], fits[names] = height - plain - price, own
+    found = max(gains, key=gains.__getitem__)
+    if found and seen < n_people:
+        return found, FreeGroups.of(spec, _PEOPLE_TO_ESTIMATE, testlet_sds).climb(fits[found], found)[1]
+    return found, fits[found]
 
 
-def _floors(point: Point) -> NDArray:
-    """Items' floors scatter about a typical one, between none and twice that."""
-    return 2 * point["floor"] * expit(point["floor_z"])
+def _random_bias(spec: Specification, point: Point, contrast: float) -> float:
+    """About how far random responders move the groups apart, in standard errors.
 
-
-@dataclass(frozen=True, eq=False)
-class _Surface:
-    """The log-likelihood, with weak normal priors that keep a small group's estimates finite."""
-
-    spec: Specification
-    likelihood: Likelihood
-
-    @classmethod
-    def of(cls, spec: Specification, most_people: int, *, floors: bool) -> "_Surface":
-        likelihood, n_people = spec.likelihood, len(spec.grouped.codes)
-        if n_people > most_people:
-            likelihood = likelihood.select(np.random.default_rng(0).choice(n_people, most_people, replace=False))
-        return cls(spec, likelihood.with_items(spec.items.with_floors()) if floors else likelihood)
-
-    def start(self) -> Point:
-        spec, slope, thresholds = self.spec, self.spec.rough.slope, self.spec.rough.thresholds
-        by_group = np.ones((len(spec.grouped.labels), 1))
-        return {
-            "slope": by_group * slope,
-            "top": by_group * thresholds[:, 0],
-            "drop": np.maximum(np.nan_to_num(-np.diff(thresholds, axis=1), nan=1.0), 0.05) * by_group[..., None],
-            "regression": np.zeros(len(spec.coords.get("covariate", ()))),
-            "floor": np.zeros(1),
-            "floor_z": np.zeros(len(slope)),
-            "skew": spec.skews,
-        }
-
-    def parameters(self, point: Point) -> Parameters:
-        spec, below = self.spec, np.pad(point["drop"].cumsum(axis=-1), [(0, 0), (0, 0), (1, 0)])
-        floor = _floors(point) if spec.settings.guessing == AUTO else spec.floors
-        offset = spec.constants["cell_design"] @ point["regression"] if spec.covariate_design else np.empty(0)
-        return Parameters(point["slope"], point["top"][..., None] - below, floor, offset)
-
-    def climb(self, point: Point, features: tuple[str, ...]) -> tuple[float, Point]:
-        """The greatest height with those features free, and where it is."""
-        names = ["slope", "top", "drop", "regression"]
-        names += ["floor", "floor_z"] * ("guessing" in features) + ["skew"] * ("skew" in features)
-        ends = np.cumsum([point[name].size for name in names])[:-1]
-        graded = self.spec.settings.ordinal == "graded"
-        limits = {"drop": (0.01 if graded else -np.inf, np.inf), "floor": (0, _MOST_FLOOR)}
-        limits["skew"] = (-MOST_SKEW, MOST_SKEW)
-        low, high = ({name: limits.get(name, (-np.inf, np.inf))[side] for name in names} for side in (0, 1))
-
-        def join(values: dict) -> NDArray:
-            return np.concatenate([np.broadcast_to(values[name], point[name].shape).ravel() for name in names])
-
-        def split(z: NDArray) -> Point:
-            parts = zip(names, np.split(z, ends), strict=True)
-            return point | {name: part.reshape(point[name].shape) for name, part in parts}
-
-        def height(z: NDArray) -> tuple[float, NDArray]:
-            value, gradient = self._height(split(z), grid, features)
-            return value, join(gradient)
-
-        grid, bounds = self._grid(point, features), (join(low), join(high))
-        end = split(climb(height, join(point), join(self._rough_errors), 0.05, bounds=bounds, most_steps=150))
-        # Heights are compared, so each needs a grid that suits its own end.
-        return self._height(end, self._grid(end, features), ())[0], end
-
-    def _grid(self, point: Point, features: tuple[str, ...]) -> Grid:
-        grid = self.likelihood.with_skews(point["skew"]).choose_grid(self.parameters(point), tolerance=0.05)
-        return grid.finer() if features else grid
-
-    @property
-    def _rough_errors(self) -> dict:
-        spec, likelihood = self.spec, self.likelihood
-        people = np.bincount(likelihood.groups, minlength=likelihood.n_groups) + 1
-        answers = np.array([(likelihood.scores[likelihood.groups == g] >= 0).sum(axis=0) for g in range(len(people))])
-        own = 2 * spec.settings.unit / np.sqrt(answers + 4)
-        return {
-            "slope": 1.5 * own,
-            "top": own,
-            "drop": own[..., None] / 2,
-            "regression": 1 / np.sqrt(people.sum()) / spec.constants.get("covariate_sd", 1),
-            "floor": 1.5 / np.sqrt(answers.sum() + 4),
-            "floor_z": np.minimum(15 / np.sqrt(answers.sum(axis=0) + 4), 1),
-            "skew": np.minimum(4 / np.sqrt(people), _SKEW_SD),
-        }
-
-    def _height(self, point: Point, grid: Grid, features: tuple[str, ...]) -> tuple[float, Point]:
-        spec, parameters, likelihood = self.spec, self.parameters(point), self.likelihood.with_skews(point["skew"])
-        totals, by = likelihood.group_totals_and_gradient(parameters, grid)
-        beyond = by.intercept[..., ::-1].cumsum(axis=-1)[..., ::-1]
-        share = expit(point["floor_z"])
-        by_floor = by.floor if by.floor.size else 0 * share
-        gradient = {
-            "slope": by.slope,
-            "top": beyond[..., 0],
-            "drop": -beyond[..., 1:],
-            "regression": by.offset @ spec.constants["cell_design"] if spec.covariate_design else np.empty(0),
-            "floor": 2 * by_floor @ share,
-            "floor_z": by_floor * _floors(point) * (1 - share),
-            "skew": np.zeros(len(totals)),
-        }
-        if "skew" in features:
-            nudged = likelihood.with_skews(point["skew"] + _NUDGE)
-            gradient["skew"] = (nudged.group_totals(parameters, grid) - totals) / _NUDGE
-        height, unit = totals.sum(), spec.settings.unit
-        for name, sd in {"slope": 3 * unit, "top": 5 * unit, "drop": 5 * unit, "floor_z": 1, "skew": _SKEW_SD}.items():
-            height -= ((point[name] / sd) ** 2).sum() / 2
-            gradient[name] = gradient[name] - point[name] / sd**2
-        return float(height), gradient
+    Any misfit makes a few people look random. That matters only if their shares differ, or the others' abilities do.
+    """
+    shares, sizes = point["random_share"], spec.grouped.sizes.to_numpy()
+    usual = shares @ sizes / sizes.sum()
+    errors = np.sqrt(np.maximum(1 / np.maximum(sizes, 1) - 1 / sizes.sum(), 1e-12))
+    return float(np.max(np.abs(shares - usual) / errors) + usual * contrast)

@@ -96,7 +96,7 @@ def blocks_of(spec: Specification, free: Mapping[str, NDArray]) -> Blocks:
     size, sizes = sum(value.size for value in free.values()), spec.items.n_categories
     if size <= _MOST_WHOLE and len(spec.grouped.focal) < 8:
         return Blocks(np.arange(size), np.empty((0, 0), np.intp), True)
-    by_focal = _cut(spec, free, {"focal": np.arange(len(spec.grouped.focal))}, True)
+    by_focal = _cut(spec, free, {"focal": np.arange(len(spec.grouped.focal))}, not spec.grouped.pooled)
     if (
         by_focal.members.size
         and by_focal.members.size * (len(by_focal.common) + by_focal.members.shape[1]) < _MOST_ENTRIES

@@ -20,7 +20,10 @@ class Priors:
     dif : float
         Scale of the zero-sum normal prior on each focal group's shifts.
     slope_dif : float
-        The same for the log ratios of focal to reference slopes.
+        The same for the differences between focal and reference slopes, in probits under either link.
+    threshold_dif : float
+        SD of the normal prior on how much wider the gap between two thresholds is for a focal group: a log ratio
+        (graded), or in probits (partial credit).
     impact : float
         SD of the normal prior on each focal group's mean ability.
     ability_sd : float
@@ -36,12 +39,17 @@ class Priors:
         SD of the normal prior on the effect of an item feature, from its lowest value to its highest.
     residual_sd : float
         Scale of the half-normal prior on the SD of the LLTM's item residuals.
+    testlet_sd : float
+        Mean of the gamma prior, of shape 2, on each testlet's SD.
+    random_share : float
+        Mean of the beta prior on the share of each group who answer at random.
     """
 
     discrimination: float = 3.0
     easiness: float = 5.0
     dif: float = 1.0
     slope_dif: float = 0.5
+    threshold_dif: float = 0.2
     impact: float = 3.0
     ability_sd: float = 0.5
     gap: float = 2.0
@@ -50,10 +58,13 @@ class Priors:
     regression: float = 1.0
     effects: float = 5.0
     residual_sd: float = 1.0
+    testlet_sd: float = 0.8
+    random_share: float = 0.08
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
-            if not isinstance(value, Real) or not 0 < float(value) < (1 if name == "guessing_mean" else math.inf):
-                wanted = "between 0 and 1" if name == "guessing_mean" else "a positive number"
+            share = name in ("guessing_mean", "random_share")
+            if not isinstance(value, Real) or not 0 < float(value) < (1 if share else math.inf):
+                wanted = "between 0 and 1" if share else "a positive number"
                 raise InputError(f"The prior's {name} is {value!r}, but must be {wanted}.")
             object.__setattr__(self, name, float(value))

@@ -17,6 +17,8 @@ type Slopes = Literal["free", "equal"]
 type Ordinal = Literal["graded", "gpcm"]
 type Guessing = Literal["auto"] | bool | float | Mapping[str, float]
 type Skew = Literal["auto", False] | float | Mapping[str, float]
+type RandomResponders = Literal["auto", False] | float
+type Testlets = Literal["auto", False] | Mapping[str, tuple[str, ...]]
 
 AUTO = "auto"
 LOGITS_PER_PROBIT = 1.702
@@ -31,6 +33,7 @@ class Settings:
     """See `DIFModel` and `LLTM` for the meaning of each field.
 
     `features` is the LLTM's formula. `detected` names the settings that were "auto" and that the data switched on.
+    `slopes_alone` is the non-uniform model of files in format 1: no threshold DIF, and covariates in each group's SDs.
     """
 
     link: Link = "probit"
@@ -40,11 +43,15 @@ class Settings:
     ordinal: Ordinal = "graded"
     guessing: Guessing = False
     skew: Skew = False
+    random_responders: RandomResponders = False
+    testlets: Testlets = False
     covariates: str | None = None
+    dif_by: str | None = None
     features: str | None = None
     item_residual: bool = False
     priors: Priors = field(default_factory=Priors)
     detected: tuple[str, ...] = ()
+    slopes_alone: bool = False
 
     def __post_init__(self) -> None:
         check_choice("link", self.link, ("probit", "logit"))
@@ -62,8 +69,16 @@ class Settings:
             )
         if not _within(self.skew, -MOST_SKEW, MOST_SKEW):
             raise InputError(f"skew={self.skew!r} must be from {-MOST_SKEW} to {MOST_SKEW}, False for none, or 'auto'.")
-        for name in ("guessing", "skew"):
+        chance = self.random_responders
+        if chance is not False and (isinstance(chance, Mapping) or not _within(chance, 0.01, 0.99)):
+            raise InputError(
+                f"random_responders={chance!r} is not a probability. Give the chance that a random answer is right, "
+                "such as 0.25, False for none, or 'auto'."
+            )
+        for name in ("guessing", "skew", "random_responders"):
             object.__setattr__(self, name, _plain(getattr(self, name)))
+        if isinstance(self.testlets, Mapping):
+            object.__setattr__(self, "testlets", {name: tuple(items) for name, items in self.testlets.items()})
         if self.ordinal == "gpcm" and self.link != "logit":
             raise InputError("The generalised partial credit model is a logit model. Use link='logit' with it.")
         if self.dif == "nonuniform" and self.equal_variance:

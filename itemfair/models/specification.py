@@ -12,18 +12,21 @@ from numpy.typing import NDArray
 from itemfair.data.direction import directions
 from itemfair.data.groups import Grouped
 from itemfair.data.names import choose, find, listing
+from itemfair.data.structure.search import Structure, find_structure
 from itemfair.errors import InputError
 from itemfair.likelihood import Items, Likelihood, Parameters
+from itemfair.models.covariate_cells import CovariateCells
 from itemfair.models.predictor import Predictor
 from itemfair.models.rough import Rough
 from itemfair.models.settings import AUTO, Settings
 from itemfair.models.terms import TERMS, predictor
+from itemfair.models.terms.regression import check_apart_from_groups
 
 if TYPE_CHECKING:
     from itemfair.data.formula import Design
 
 MIN_ITEMS = 3
-MAX_PARAMETERS = 6_000  # whitening holds a square matrix of this side
+MAX_PARAMETERS = 40_000  # their draws fill about 1 GB
 
 
 class Specification:
@@ -42,6 +45,13 @@ class Specification:
         self.floors, self.skews = _floors(settings, grouped), _skews(settings, grouped)
         self.feature_design = _design(self.data.features, settings.features)
         self.covariate_design = _design(self.data.covariates, settings.covariates)
+        self.dif_by = self._cells_of(_design(self.data.covariates, settings.dif_by))
+        self.testlets = _testlets(settings, self.data.items)
+        named = {item: code for code, items in enumerate(self.testlets.values()) for item in items}
+        self.testlet_codes = np.array([named.get(item, -1) for item in self.data.items])
+        # The kernel has a row of parameters for each group or, with dif_by, for each part of one.
+        self.rows = self.dif_by.members if self.dif_by else grouped.codes
+        self.row_groups = self.dif_by.groups if self.dif_by else np.arange(len(grouped.labels))
 
         self.terms = tuple(term for kind in TERMS if (term := kind.of(self)))
         self.variables = {name: dims for term in self.terms for name, dims in term.variables.items()}
@@ -53,6 +63,13 @@ class Specification:
                 f"This model has {n_parameters:,} parameters, and the limit is {MAX_PARAMETERS:,}. "
                 "Fit fewer groups at a time, or one form at a time."
             )
+
+    def changed(self, settings: Settings) -> "Specification":
+        """The same data under other settings, keeping what was worked out from the answers alone."""
+        other = Specification(self.grouped, settings)
+        known = vars(self).keys() & {"structure"} | {"answers", "directions", "rough"}
+        vars(other).update({name: getattr(self, name) for name in known})
+        return other
 
     @property
     def sd_name(self) -> str:
@@ -83,6 +100,11 @@ class Specification:
         return directions(self.data.scores) if self.settings.slopes == "free" else np.ones(len(self.data.items))
 
     @cached_property
+    def structure(self) -> Structure:
+        """The dependent items and the traits that the answers show."""
+        return find_structure(self.grouped)
+
+    @cached_property
     def rough(self) -> Rough:
         return Rough.of(self.data.scores, self.items.n_categories, self.settings)
 
@@ -96,9 +118,17 @@ class Specification:
 
     @cached_property
     def likelihood(self) -> Likelihood:
-        cells = self.cells[1] if self.covariate_design else None
-        weights = self.data.design and self.data.design.balanced.weights
-        return Likelihood(self.data.scores, self.items, self.grouped.codes, cells, skews=self.skews, weights=weights)
+        return Likelihood(
+            self.data.scores,
+            self.items,
+            self.rows,
+            self.cells[1] if self.covariate_design else None,
+            n_groups=len(self.row_groups),
+            skews=self.skews[self.row_groups],
+            weights=self.data.design and self.data.design.balanced.weights,
+            testlets=self.testlet_codes,
+            random_chance=self.settings.random_responders if "random_share" in self.variables else None,  # type: ignore[arg-type]
+        )
 
     def predictor(self, sampled: Mapping[str, Any]) -> Predictor:
         """The groups' curves, from the values of `variables`: one draw or, with leading dimensions, many."""
@@ -113,16 +143,37 @@ class Specification:
         like = self.parameters({name: np.full(self.shape(name), 0.2) for name in self.variables})
         intercept = np.nan_to_num(self.rough.thresholds) - 0.01 * np.arange(self.items.n_steps)
         slope, offset = np.broadcast_to(self.rough.slope, like.slope.shape), np.full_like(like.offset, 0.5)
-        return replace(like, slope=slope, intercept=intercept, offset=offset)
+        loading = slope * (self.testlet_codes >= 0) if self.testlets else like.testlet_slope
+        return replace(like, slope=slope, intercept=intercept, offset=offset, testlet_slope=loading)
 
     def describe(self) -> str:
         """The model in words."""
         traits = [f"{self.settings.link} link", *(trait for term in self.terms for trait in term.traits(self))]
+        traits += ["no DIF"] * bool(self.grouped.focal and not self.settings.dif)
         skews = ", ".join(f"{name} {skew:+.2f}" for name, skew in zip(self.grouped.labels, self.skews, strict=True))
         return ", ".join([*traits, *[f"skewed trait ({skews})"] * bool(self.skews.any())]) + "."
 
     def describe_priors(self) -> str:
         return "; ".join(f"{name} ~ {law}" for term in self.terms for name, law in term.priors(self).items()) + "."
+
+    def _cells_of(self, design: "Design | None") -> CovariateCells | None:
+        if design is None:
+            return None
+        if self.covariate_design and (both := [c for c in design.columns if c in self.covariate_design.columns]):
+            raise InputError(f"dif_by= already allows for the effect of {listing(both)}. Leave it out of covariates=.")
+        check_apart_from_groups(design.matrix, design.terms, self.grouped.codes)
+        return CovariateCells.of(design, self.grouped)
+
+
+def _testlets(settings: Settings, items: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    """Those that have two or more of the items analysed. A lone item depends on no other."""
+    given = settings.testlets if isinstance(settings.testlets, Mapping) else {}
+    kept = {name: tuple(item for item in items if item in own) for name, own in given.items()}
+    if any(len(own) == len(items) for own in kept.values()):
+        raise InputError(
+            "One testlet holds every item, so its factor cannot be told from ability. Leave testlets= out."
+        )
+    return {name: own for name, own in kept.items() if len(own) > 1}
 
 
 def _floors(settings: Settings, grouped: Grouped) -> NDArray:

@@ -7,8 +7,8 @@ from urllib.parse import quote
 import pandas as pd
 
 from itemfair.report.page import Block, Bullets, Column, Section, Table, Text, write_page
-from itemfair.results.effect_sizes import DOUBTFUL, LARGE, NEGLIGIBLE, REVIEW
-from itemfair.results.score_gaps import CROSSING
+from itemfair.results.item_tests import CROSSING
+from itemfair.results.verdicts import DOUBTFUL, LARGE, NEGLIGIBLE, REVIEW
 
 _MOST_ROWS = 1000
 _TONES = {"converged": "good", "not converged": "alert", "failed": "alert", "not finished": "alert"}

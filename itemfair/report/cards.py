@@ -9,8 +9,8 @@ from itemfair.report.page import Block, Card, Column, Section, Table, Text, numb
 from itemfair.report.view import View
 from itemfair.report.wording import decimals, flagged_rows, interval, names, verb
 from itemfair.results.curves import BAND_ANSWERS
-from itemfair.results.effect_sizes import DOUBTFUL
-from itemfair.results.score_gaps import CROSSING
+from itemfair.results.item_tests import CROSSING
+from itemfair.results.verdicts import DOUBTFUL
 
 SIZES = ("negligible", "moderate", "large")
 _MOST_CARDS, _MOST_GROUPS = 30, 3

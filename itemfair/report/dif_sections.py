@@ -6,9 +6,9 @@ from itemfair.report.page import Block, Column, Facts, Section, Table, Text
 from itemfair.report.view import View
 from itemfair.report.vocabulary import Words
 from itemfair.report.wording import decimals, estimate, flagged_rows, keys, names
-from itemfair.results import effect_sizes as verdicts
+from itemfair.results import verdicts
 from itemfair.results.curves import Curves
-from itemfair.results.effect_sizes import LARGE, NEGLIGIBLE
+from itemfair.results.verdicts import LARGE, NEGLIGIBLE
 
 _MOST_ROWS = 400
 _TONES = dict.fromkeys(verdicts.VERDICTS, "quiet") | {verdicts.REVIEW: "alert", verdicts.FAIR: "good"}

@@ -9,7 +9,9 @@ from itemfair.diagnostics.model_fit import fit_findings
 from itemfair.findings import Finding
 from itemfair.report.view import View
 from itemfair.report.wording import flagged_rows
-from itemfair.results import effect_sizes as verdicts
+from itemfair.results import verdicts
+from itemfair.results.bundles import bundle_findings
+from itemfair.results.cautions import link_findings, speed_findings
 from itemfair.results.design_effects import design_findings
 from itemfair.results.explanation import lltm_findings
 from itemfair.results.parameters import item_findings
@@ -19,9 +21,13 @@ SOURCES: tuple[Callable[[View], Iterable[Finding]], ...] = (
     lambda view: fit_findings(view.posterior, view.effects if view.settings.dif else None, view.ci_prob),
     lambda view: design_findings(view.posterior),
     lambda view: item_findings(view.posterior),
+    lambda view: (*speed_findings(view.gaps), *link_findings(view.gaps)) if view.settings.dif else (),
+    lambda view: bundle_findings(view.gaps) if view.settings.dif and view.spec.testlets else (),
     lambda view: lltm_findings(view.posterior, view.ci_prob) if view.settings.features else (),
 )
 _KINDS = {
+    verdicts.MISKEYED: "check_key",
+    verdicts.NO_SHIFT: "no_shift",
     verdicts.SLIGHT: "negligible",
     verdicts.DOUBTFUL: "unsettled",
     verdicts.FAIR: "shown_fair",

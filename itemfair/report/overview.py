@@ -9,7 +9,7 @@ from itemfair.report.heat_map import heat_map
 from itemfair.report.page import Block, Plot
 from itemfair.report.style import styled, svg
 from itemfair.report.view import View
-from itemfair.results.effect_sizes import NEGLIGIBLE, REVIEW
+from itemfair.results.verdicts import NEGLIGIBLE, REVIEW
 
 _MOST_ROWS, _FEWEST_ITEMS, _MOST_COLUMNS = 150, 50, 72
 

@@ -14,10 +14,12 @@ from itemfair.report.vocabulary import Words
 from itemfair.report.wording import flagged_rows
 from itemfair.results.anchors import Anchor
 from itemfair.results.dif_tables import impact_table, shift_table, slope_table
-from itemfair.results.effect_sizes import UNTESTED, VERDICTS, effect_table
+from itemfair.results.effect_sizes import effect_table
+from itemfair.results.item_tests import CROSSING
 from itemfair.results.parameters import item_table
 from itemfair.results.posterior import Posterior
-from itemfair.results.score_gaps import CROSSING, ScoreGaps, score_gaps
+from itemfair.results.score_gaps import ScoreGaps, score_gaps
+from itemfair.results.verdicts import UNTESTED, VERDICTS
 from itemfair.results.whole_test import TotalGap, check_cut, total_effect
 
 _MOST_COMPARISONS = 6  # more focal groups than this are shown together, and not one by one
@@ -61,7 +63,7 @@ class View:
     @cached_property
     def effects(self) -> pd.DataFrame:
         """A row per item and focal group: the gap in points, the verdict and the shift."""
-        table = effect_table(self.gaps).join(self.gaps.flags[["dif", "borderline"]])
+        table = effect_table(self.gaps).join(self.gaps.flags["dif"])
         return self.small.table(table).fillna({"verdict": UNTESTED})
 
     @cached_property

@@ -1,46 +1,63 @@
-"""From shifts that sum to zero to shifts measured against the fair items.
+"""From differences that sum to zero to differences measured against the fair items.
 
 The likelihood is unchanged by ``impact - c, dif - discrimination * c``, and likewise by moving a factor between a focal
-group's slopes and its SD. So an anchor is one such move per draw, and needs no refit.
+group's slopes and its SD. So an anchor is one such move per draw, and needs no refit. Only the groups' curves are read,
+so a new term that changes them needs nothing here.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from itemfair.data.names import choose, listing
 from itemfair.errors import InputError
-from itemfair.fair_items import fair_items
 from itemfair.findings import Finding
+from itemfair.models.predictor import Predictor
 from itemfair.models.specification import Specification
 from itemfair.models.terms.shifts import centre
+from itemfair.results.origins import Origin, find_origin, rough_origin
 
 type Anchor = str | Sequence[str]
-_SLOPE_UNIT = 0.8  # a log slope ratio of this size is about as unusual as a shift of one probit
+
+DIMS = {
+    **dict.fromkeys(("impact", "ability_sd"), ("focal",)),
+    **dict.fromkeys(("dif", "slope_dif"), ("focal", "item")),
+    "threshold_dif": ("focal", "item", "threshold"),
+    "dif_by": ("by", "item"),
+    "impact_by": ("by",),
+}
+_SLOPE_UNIT = 0.8  # a change of slope by this share is about as unusual as a shift of one probit
+_FLAT = 0.05  # in probits: the log ratio of slopes is continued smoothly through zero from about here
+_EFFECTIVE_SHARE = 0.4  # of NUTS's draws, for estimating a covariance
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Anchored:
-    """Draws under one anchor.
+    """Draws under one anchor. A level is a focal group or, for dif_by, a term.
 
     Attributes
     ----------
     values : dict
-        dif, impact and, where they apply, slope_dif and ability_sd: (chain, draw, focal, ...), NaN where not estimable.
-    share : dict
-        For dif and slope_dif, the share of draws in which each item is in the anchor: (focal, item).
-    error : dict
-        For dif and slope_dif, the Monte Carlo error that the choice of anchor adds to ArviZ's MCSE: (focal, item).
+        Those of `DIMS` that the model has, after (chain, draw), and NaN where not estimable.
+    share, error : dict
+        For each kind of DIF, (level, item): how often the item is in the anchor, and the Monte Carlo error that
+        anchoring adds to ArviZ's MCSE.
+    link_error : dict
+        For each focal group, the part of impact's SD that comes from having these items and not others.
     doubts : dict
-        For each focal group whose data cast doubt on the anchor, the reason.
+        For each level at which more than one anchor is defensible, the reason.
+    reference_mean : (chain, draw)
+        Where the reference group's curves put it on the scale. It is zero, except for a pool.
     """
 
-    values: dict[str, NDArray]
+    values: dict[str, NDArray] = field(default_factory=dict)
     share: dict[str, NDArray] = field(default_factory=dict)
     error: dict[str, NDArray] = field(default_factory=dict)
+    link_error: dict[str, float] = field(default_factory=dict)
     doubts: dict[str, Finding] = field(default_factory=dict)
+    reference_mean: NDArray | float = 0.0
 
 
 def check_anchor(anchor: Anchor, spec: Specification) -> str | tuple[str, ...]:
@@ -51,80 +68,128 @@ def check_anchor(anchor: Anchor, spec: Specification) -> str | tuple[str, ...]:
         names = tuple(choose(anchor, spec.grouped.all_items, "item"))
     except (InputError, TypeError) as error:
         raise InputError(f"The anchor must be 'robust', 'mean' or a list of items. {error}") from None
-    for focal, seen in zip(spec.grouped.focal, spec.grouped.testable, strict=True):
+    levels = dict(zip((f"group {focal!r}" for focal in spec.grouped.focal), spec.grouped.testable, strict=True))
+    levels |= dict(zip(spec.dif_by.terms, spec.dif_by.testable, strict=True)) if spec.dif_by else {}
+    for level, seen in levels.items():
         if not np.isin(np.array(spec.data.items)[seen], names).any():
-            raise InputError(
-                f"No anchor item ({listing(names)}) can be compared for group {focal!r}. Name one that can."
-            )
+            raise InputError(f"No anchor item ({listing(names)}) can be compared for {level}. Name one that can.")
     return names
 
 
-def apply_anchor(sampled: Mapping[str, NDArray], spec: Specification, anchor: Anchor, seed: int) -> Anchored:
-    """Anchor draws (chain, draw, ...) of the model's variables. The seed fixes the robust anchor's choice of sets."""
-    anchor, grouped = check_anchor(anchor, spec), spec.grouped
-    if not grouped.focal:
-        return Anchored({})
-    values = {"impact": sampled["impact_centred"].copy()}
-    if spec.settings.dif is None:
-        return Anchored(values)
-    kinds = ["slope_dif", "dif"] if spec.settings.dif == "nonuniform" else ["dif"]
-    values |= {
-        kind: np.where(grouped.testable, centre(sampled[f"{kind}_centred"], grouped.testable), np.nan) for kind in kinds
-    }
-    if "slope_dif" in kinds:
-        values["ability_sd"] = sampled["ability_sd_centred"].copy()
-    share, error = ({kind: np.zeros(grouped.testable.shape) for kind in kinds} for _ in range(2))
-    rng, doubts = np.random.default_rng(seed), {}
+def apply_anchor(
+    sampled: Mapping[str, NDArray], spec: Specification, anchor: Anchor, seed: int, camp: int | None = None
+) -> Anchored:
+    """Anchor draws (chain, draw, ...) of the model's variables.
 
-    for group, (focal, seen) in enumerate(zip(grouped.focal, grouped.testable, strict=True)):
-        items, slopes = np.array(spec.data.items)[seen], sampled["discrimination"][..., seen]
-        for kind in kinds:
-            shifts = values[kind][:, :, group, seen]
-            loading, unit = (slopes, spec.settings.unit) if kind == "dif" else (np.ones_like(shifts), _SLOPE_UNIT)
-            pooled = shifts.reshape(-1, len(items)), loading.reshape(-1, len(items))
-            origin, share[kind][group, seen], noise, doubt = _origin(*pooled, items, anchor, unit, rng)
-            error[kind][group, seen] = noise * np.abs(loading.mean(axis=(0, 1)))
-            origin = origin.reshape(shifts.shape[:2])
-            values[kind][:, :, group, seen] = shifts - loading * origin[..., None]
-            if kind == "dif":
-                values["impact"][..., group] -= origin
-            else:
-                values["impact"][..., group] *= np.exp(origin)
-                values["ability_sd"][..., group] *= np.exp(origin)
-                slopes = slopes * np.exp(values[kind][:, :, group, seen])
-            if doubt:
-                doubts[focal] = doubt.but(groups=(focal, grouped.reference), term=kind)
-    return Anchored(values, share, error, doubts)
+    The seed fixes the robust anchor's choice of sets. Where two are defensible, `camp` 0 or 1 takes one of them.
+    """
+    leading = sampled["easiness"].shape[:2]
+    flat = {name: sampled[name].reshape(-1, *spec.shape(name)) for name in spec.variables}
+    work = _Anchoring(spec, check_anchor(anchor, spec), seed, camp, len(flat["easiness"]))
+    if spec.settings.dif:
+        predictor = spec.predictor(flat)
+        for level in range(len(spec.grouped.focal)):
+            work.group(predictor, level)
+    elif spec.grouped.focal:
+        work.found.values["impact"] = flat["impact_centred"].copy()
+    for level in range(len(spec.dif_by.terms)) if spec.dif_by else ():
+        work.covariate(flat, level)
+    found = work.found
+    found.values = {name: each.reshape(*leading, *each.shape[1:]) for name, each in found.values.items()}
+    if spec.grouped.pooled:
+        found.reference_mean = -found.values["impact"].mean(axis=-1)
+        found.values["impact"] += found.reference_mean[..., None]
+    return found
 
 
-def _origin(
-    shifts: NDArray, loading: NDArray, items: NDArray, anchor: Anchor, unit: float, rng: np.random.Generator
-) -> tuple[NDArray, NDArray, float, Finding | None]:
-    """For draws (draw, item): each draw's origin, each item's share in the anchor, its error and any doubt."""
-    if anchor == "mean":
-        return np.zeros(len(shifts)), np.ones(len(items)), 0.0, None
-    mean, typical = shifts.mean(axis=0), loading.mean(axis=0)
-    sd = _own_sd(shifts, loading)
-    weight, error, doubt = typical / sd**2, 0.0, None
-    if anchor == "robust":
-        fair = fair_items(mean, sd, typical, unit, len(shifts), rng)
-        sets, error = fair.sets, fair.error
-        if fair.rival.any():
-            doubt = Finding("rival_anchors", "caution", items=items[fair.agreeing], rival=items[fair.rival].tolist())
-        elif fair.agreeing.sum() <= len(items) / 2:
-            doubt = Finding("no_fair_majority", "caution", items=items[fair.agreeing], n_items=len(items))
-    else:
-        sets = np.isin(items, anchor)[None]
-    return (sets * weight * shifts).sum(axis=1) / (sets * weight * loading).sum(axis=1), sets.mean(axis=0), error, doubt
+class _Anchoring:
+    """Fills an `Anchored`, one level at a time."""
+
+    def __init__(self, spec: Specification, anchor: str | tuple[str, ...], seed: int, camp: int | None, n: int) -> None:
+        self.spec, self.anchor, self.seed, self.camp, self.n_draws = spec, anchor, seed, camp, n
+        self.found, self.items = Anchored(), np.array(spec.data.items)
+
+    def group(self, curves: Predictor, level: int) -> None:
+        spec, seen, group = self.spec, self.spec.grouped.testable[level], level + 1
+        groups, unit = (spec.grouped.focal[level], spec.grouped.reference), spec.settings.unit
+        shifts, mean = curves.intercept[:, 0, seen] - curves.intercept[:, group, seen], curves.mean[:, group, 0]
+        slope = reference_slope = curves.slope[:, 0, seen]
+        noise = np.zeros(seen.sum())
+        if spec.settings.dif == "nonuniform":
+            slope = curves.slope[:, group, seen]
+            scale = self._origin("slope_dif", level, groups, slope - reference_slope, reference_slope, seen)
+            stretch = np.maximum(1 + scale.draws, 0.1)
+            slope, mean = slope / stretch[:, None], mean * stretch
+            ratio = np.arcsinh(slope / (_FLAT * unit)) - np.arcsinh(reference_slope / (_FLAT * unit))
+            self._keep("slope_dif", level, seen, ratio * spec.directions[seen], scale.share, scale.mc_error)
+            self._values("ability_sd")[:, level] = curves.sd[:, group, 0] * stretch
+
+            steps, sizes = np.zeros((*shifts.shape, 1)), spec.items.n_categories[seen, None] - 1
+            exists = np.arange(spec.items.n_steps) < sizes
+            if "gap_dif" in spec.variables:
+                steps = curves.step[:, 0, seen] - curves.step[:, group, seen]
+                # Moving all thresholds alike is a shift.
+                common = np.vecdot(steps, exists / sizes)
+                shifts, steps = shifts + common, steps - common[..., None]
+            # An item's steps sum to zero, so its last one is implied.
+            free = steps[..., :-1] * (np.arange(steps.shape[-1] - 1) < sizes - 1)
+            along, noise = _best_known(shifts, slope, np.concatenate([(slope - reference_slope)[..., None], free], -1))
+            shifts = shifts + along.sum(axis=-1)
+            if "gap_dif" in spec.variables:
+                departures = steps - along[..., 1:].sum(axis=-1, keepdims=True)
+                self._values("threshold_dif")[:, level, seen] = np.where(exists & (sizes > 1), departures, np.nan)
+
+        origin = self._origin("dif", level, groups, shifts, slope, seen)
+        error = np.hypot(origin.mc_error * slope.mean(axis=0), noise)
+        self._keep("dif", level, seen, shifts - slope * origin.draws[:, None], origin.share, error)
+        self._values("impact")[:, level] = mean - origin.draws
+        self.found.link_error[groups[0]] = origin.link_error
+
+    def covariate(self, flat: Mapping[str, NDArray], level: int) -> None:
+        """Effects are kept per unit of the term."""
+        assert self.spec.dif_by is not None
+        seen, span = self.spec.dif_by.testable[level], self.spec.dif_by.span[level]
+        shifts, slope = (
+            (centre(flat["dif_by_centred"][:, level], seen) * self.spec.directions)[:, seen],
+            flat["discrimination"][:, seen],
+        )
+        origin = self._origin("dif_by", level, (self.spec.dif_by.terms[level],), shifts, slope, seen)
+        shifts, error = shifts - slope * origin.draws[:, None], origin.mc_error * np.abs(slope.mean(axis=0))
+        self._keep("dif_by", level, seen, shifts / span, origin.share, error / span)
+        self._values("impact_by")[:, level] = (flat["impact_by_centred"][:, level] - origin.draws) / span
+
+    def _origin(self, kind: str, level: int, names: tuple, shifts: NDArray, loading: NDArray, seen: NDArray) -> Origin:
+        unit = _SLOPE_UNIT * np.abs(loading.mean(axis=0)).mean() if kind == "slope_dif" else self.spec.settings.unit
+        rng = np.random.default_rng([self.seed, list(DIMS).index(kind), level])
+        origin = find_origin(shifts, loading, self.items[seen], self.anchor, float(unit), rng, self.camp)
+        if origin.doubt:
+            about = {"by": names[0]} if kind == "dif_by" else {"groups": names}
+            self.found.doubts[names[0]] = origin.doubt.but(**about, term=kind)
+        return origin
+
+    def _keep(self, kind: str, level: int, seen: NDArray, draws: NDArray, share: NDArray, error: ArrayLike) -> None:
+        values = self._values(kind)
+        values[:, level, seen] = draws
+        self.found.share.setdefault(kind, np.zeros(values.shape[1:]))[level, seen] = share
+        self.found.error.setdefault(kind, np.zeros(values.shape[1:]))[level, seen] = error
+
+    def _values(self, name: str) -> NDArray:
+        if name not in self.found.values:
+            shape = (self.n_draws, *(len(self.spec.coords[dim]) for dim in DIMS[name]))
+            self.found.values[name] = np.full(shape, np.nan)
+        return self.found.values[name]
 
 
-def _own_sd(shifts: NDArray, loading: NDArray) -> NDArray:
-    """Each shift's SD at a first guess of the origin, without the noise that centring passes from item to item."""
-    typical, sd = loading.mean(axis=0), shifts.std(axis=0)
-    guess = np.quantile(shifts.mean(axis=0) / typical, 0.5, weights=(typical / sd) ** 2, method="inverted_cdf")
-    residual = shifts - guess * loading
-    for _ in range(2):
-        leverage = (typical / sd) ** 2 / ((typical / sd) ** 2).sum()
-        shared = residual @ (leverage / typical)
-        sd = (residual - shared[:, None] * typical).std(axis=0) / np.sqrt(1 - np.minimum(leverage, 0.5))
-    return np.maximum(sd, 1e-9)
+def _best_known(shifts: NDArray, slope: NDArray, others: NDArray) -> tuple[NDArray, NDArray]:
+    """What to add to each shift, from each of the item's `others` (draw, item, other), and its Monte Carlo error.
+
+    Where curves are not parallel, the gap between them depends on the ability and the threshold. The shift is taken
+    where the data measure it best. It is then uncorrelated with the other differences, and as precise as the shift of
+    a model that has nothing else.
+    """
+    residual, mean = shifts - rough_origin(shifts, slope) * slope, others.mean(axis=0)
+    centred = (others - mean).transpose(1, 2, 0)
+    precision = np.linalg.inv(centred @ centred.mT + 1e-12 * np.eye(others.shape[-1]))
+    weights = -np.matvec(precision, np.matvec(centred, residual.T))
+    leverage = np.vecdot(mean, np.matvec(precision, mean))
+    return others * weights, residual.std(axis=0) * np.sqrt(leverage / _EFFECTIVE_SHARE)

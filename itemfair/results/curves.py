@@ -1,6 +1,8 @@
 """Expected item scores against ability, from the model and from the answers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 from itemfair.likelihood import Parameters
 from itemfair.results.anchors import Anchor
 from itemfair.results.posterior import Posterior, pooled
+from itemfair.results.verdicts import point_values
 
 BAND_ANSWERS = 20  # the fewest answers behind an observed point, so that none describes a person
 _MOST_BANDS = 8
@@ -18,27 +21,54 @@ _PEOPLE = 60_000  # more would not move a point on a plot
 class Curves:
     """Expected scores, counted from each item's lowest, on the reference group's scale of ability."""
 
-    def __init__(self, posterior: Posterior, anchor: Anchor | None) -> None:
-        self.posterior, self.spec = posterior, posterior.spec
-        self.mean, self.sd = map(pooled, posterior.ability_distribution(anchor))
-        self._typical = self.spec.parameters({name: each.mean(axis=(0, 1)) for name, each in posterior.sampled.items()})
+    def __init__(self, posterior: Posterior, anchor: Anchor | None, camp: int | None = None) -> None:
+        self.posterior, self.spec, self.points = posterior, posterior.spec, point_values(posterior.spec)
+        self.mean, self.sd = map(pooled, posterior.ability_distribution(anchor, camp))
+        self._rows = [each.mean(axis=0) for each in posterior.row_distribution(posterior.spaced(200), anchor)]
+
+    def lines(self, draws: NDArray) -> dict[str, NDArray]:
+        """Fields of `Parameters` against ability itself, each (draw, group, item, ...).
+
+        An item that a group never saw has the reference group's curve.
+        """
+        own, seen = self.posterior.parameters(draws, by_group=True), np.insert(self.spec.grouped.testable, 0, True, 0)
+        slope = own.slope / self.sd[draws, :, None]
+        lines = {"slope": slope, "intercept": own.intercept - (slope * self.mean[draws, :, None])[..., None]}
+        lines |= {"floor": np.broadcast_to(own.floor[..., None, :], slope.shape)} if own.floor.size else {}
+        lines |= {"testlet_slope": own.testlet_slope} if own.testlet_slope.size else {}
+        if seen.all():
+            return lines
+        return {name: np.where(seen[(..., *[None] * (x.ndim - 3))], x, x[:, :1]) for name, x in lines.items()}
+
+    def reach(self, lines: Mapping[str, NDArray], abilities: NDArray, draws: Any = ..., items: Any = ...) -> NDArray:
+        """The chance of reaching each score above the lowest: (draw, group, item, threshold, ability)."""
+        family = self.spec.items
+        if items is not ...:
+            family = replace(
+                family, n_categories=family.n_categories[items], families=tuple(np.take(family.families, items))
+            )
+            lines = {name: each[:, :, items] for name, each in lines.items()}
+            lines["intercept"] = lines["intercept"][..., : family.n_steps]
+        chance = family.probabilities(Parameters(**{name: each[draws] for name, each in lines.items()}), abilities)
+        for score in range(family.n_steps - 1, 0, -1):
+            chance[..., score, :] += chance[..., score + 1, :]
+        return chance[..., 1:, :]
 
     def expected(self, draws: NDArray, abilities: NDArray, items: Sequence[int] | None = None) -> NDArray:
-        """(draw, group, item, ability). An item that a group never saw has the reference group's curve."""
-        own, seen = self.posterior.parameters(draws), np.insert(self.spec.grouped.testable, 0, True, axis=0)
-        slope = own.slope / self.sd[draws, :, None]
-        intercept = own.intercept - (slope * self.mean[draws, :, None])[..., None]
-        slope, intercept = np.where(seen, slope, slope[:, :1]), np.where(seen[..., None], intercept, intercept[:, :1])
-        chance = self.spec.items.probabilities(Parameters(slope, intercept, own.floor[..., None, :]), abilities)
-        scores = np.einsum("...ka,k->...a", chance, np.arange(chance.shape[-2], dtype=float))
-        return np.broadcast_to(scores, (len(draws), len(self.spec.grouped.labels), *scores.shape[2:]))
+        """(draw, group, item, ability)."""
+        chosen = ... if items is None else list(items)
+        return self.reach(self.lines(draws), abilities, items=chosen).sum(axis=-2) * self.points[chosen][:, None]
 
     def offsets(self, group: int) -> NDArray:
         """Equally likely values of what the covariates add to a group's mean ability, in its SDs."""
-        if not self.spec.covariate_design:
+        spec = self.spec
+        if not (spec.covariate_design or spec.dif_by) or not (members := spec.grouped.codes == group).any():
             return np.zeros(1)
-        cells = self.spec.likelihood.cells[self.spec.grouped.codes == group]
-        return np.quantile(self._typical.offset[cells], np.arange(0.5, 40) / 40, method="inverted_cdf")
+        added = (self._rows[0][spec.rows[members]] - self.mean[:, group].mean()) / self.sd[:, group].mean()
+        if spec.covariate_design:
+            added += self.posterior.mean_parameters.offset[spec.likelihood.cells[members]]
+        weights = None if spec.likelihood.weights is None else spec.likelihood.weights[members]
+        return np.quantile(added, np.arange(0.5, 20) / 20, method="inverted_cdf", weights=weights)
 
     def span(self, sds: float) -> tuple[float, float]:
         """The abilities that lie within so many SDs of some group's mean."""
@@ -47,7 +77,7 @@ class Curves:
             for g in range(self.mean.shape[1])
             for side in (-sds, sds)
         ]
-        return float(np.min(ends)), float(np.max(ends))
+        return float(min(map(np.min, ends))), float(max(map(np.max, ends)))
 
     def modelled(self, items: Sequence[int], ci_prob: float) -> tuple[NDArray, NDArray]:
         """Abilities, and the lower end, mean and upper end of the expected score: (3, group, item, ability)."""
@@ -65,16 +95,23 @@ class Curves:
         Each person is spread over the bands by their posterior. Placing them at a point estimate, which the item
         itself helps to set, would make every item look steeper than its curve.
         """
-        spec, grid, rows = self.spec, self.posterior.grid, []
-        rng, most = np.random.default_rng(0), max(_PEOPLE // len(spec.grouped.labels), 2000)
+        spec, grid, rows, rng = self.spec, self.posterior.grid, [], np.random.default_rng(0)
+        most = max(_PEOPLE // len(spec.grouped.labels), 2000)
+        people = np.flatnonzero(rng.random(len(spec.rows)) * spec.grouped.sizes.to_numpy()[spec.grouped.codes] < most)
+        weights = spec.likelihood.select(people).posterior(self.posterior.mean_parameters, grid)
+        weights *= 1 if spec.likelihood.weights is None else spec.likelihood.weights[people, None]
+        scores, nodes = (
+            spec.data.scores[people][:, items].T,
+            self._rows[0][:, None] + self._rows[1][:, None] * grid.nodes,
+        )
+        members = [np.flatnonzero(spec.rows[people] == row) for row in range(len(nodes))]
+        sums = np.stack([np.array([scores[:, own] >= 0, scores[:, own].clip(0)]) @ weights[own] for own in members], 2)
         for g in range(len(spec.grouped.labels)):
-            people = np.flatnonzero(spec.grouped.codes == g)
-            people = rng.choice(people, most, replace=False) if len(people) > most else people
-            weights = spec.likelihood.select(people).posterior(self._typical, grid)
-            scores = spec.data.scores[people][:, items].T
-            nodes = self.mean[:, g].mean() + self.sd[:, g].mean() * grid.nodes
-            for item, answers, points in zip(items, (scores >= 0) @ weights, scores.clip(0) @ weights, strict=True):
-                rows += [(g, item, *band) for band in _bands(answers, answers * nodes, points)]
+            at = nodes[spec.row_groups == g].ravel()
+            order = np.argsort(at)
+            answers, codes = sums[:, :, spec.row_groups == g].reshape(2, len(scores), -1)[..., order]
+            for item, people_at, points in zip(items, answers, codes * self.points[list(items), None], strict=True):
+                rows += [(g, item, *band) for band in _bands(people_at, people_at * at[order], points)]
         return pd.DataFrame(rows, columns=["group", "item", "ability", "score", "answers"])
 
 

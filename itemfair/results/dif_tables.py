@@ -1,58 +1,97 @@
-"""The tables of DIF and impact."""
+"""The tables of DIF and impact. Every kind of DIF has a row for each level and item."""
 
 import numpy as np
 import pandas as pd
 
 from itemfair.data.groups import favours
 from itemfair.errors import InputError
-from itemfair.results.anchors import Anchor
-from itemfair.results.flags import flag_table
+from itemfair.results.anchors import Anchor, apply_anchor
+from itemfair.results.design_effects import with_design_effect
+from itemfair.results.flags import Levels, flag_table
 from itemfair.results.intervals import summarise
-from itemfair.results.posterior import Posterior
+from itemfair.results.posterior import Posterior, pooled
 
 _DOUBT = "the anchor is in doubt"
 
 
-def shift_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None) -> pd.DataFrame:
+def dif_table(
+    posterior: Posterior, name: str, anchor: Anchor | None, ci_prob: float, fdr: float | None, camp: int | None = None
+) -> pd.DataFrame:
+    """The flags on one of the anchored variables, with each item's share in the anchor."""
+
+    def compute() -> pd.DataFrame:
+        spec, anchored = posterior.spec, posterior.anchored(anchor, camp)
+        levels = Levels.of(spec.grouped, spec.dif_by if name == "dif_by" else None)
+        table = flag_table(anchored.values[name], name, levels, ci_prob, fdr, anchored.error[name])
+        share = pd.DataFrame(anchored.share[name], columns=spec.data.items).reindex(columns=spec.grouped.all_items)
+        table.insert(9, "anchor_share", pd.Series(share.to_numpy().ravel()).where(table[name].notna()))
+        doubted = table["flagged"].notna() & table[levels.column].isin(list(anchored.doubts))
+        return table.assign(note=table["note"].mask(doubted, _DOUBT))
+
+    return posterior.once(("table", name, posterior.anchor(anchor), ci_prob, fdr, camp), compute).copy()
+
+
+def shift_table(
+    posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None, camp: int | None = None
+) -> pd.DataFrame:
     if posterior.spec.settings.dif is None:
-        raise InputError(
-            "This model has impact only (dif=None), so it says nothing about DIF. Fit one with dif='uniform'."
-        )
-    return _table(posterior, "dif", "favours", -1, anchor, ci_prob, fdr)
+        remedy = "Its DIF by covariates is in dif_by()." if posterior.spec.dif_by else "Fit one with dif='auto'."
+        raise InputError(f"This model has no DIF between groups (dif=None), so it says nothing about that. {remedy}")
+    table = dif_table(posterior, "dif", anchor, ci_prob, fdr, camp)
+    # On a reversed item too, a positive shift lowers the focal group's scores.
+    return with_design_effect(_with_side(table, "favours", table["dif"] < 0, posterior), posterior, "dif_centred")
 
 
 def slope_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None) -> pd.DataFrame:
     if posterior.spec.settings.dif != "nonuniform":
         raise InputError("This model gives all groups the same slopes. Fit one with dif='nonuniform'.")
-    return _table(posterior, "slope_dif", "steeper_for", 1, anchor, ci_prob, fdr)
+    table = dif_table(posterior, "slope_dif", anchor, ci_prob, fdr)
+    table = _with_side(table, "steeper_for", table["slope_dif"] > 0, posterior)
+    return with_design_effect(table, posterior, "slope_dif_centred")
+
+
+def threshold_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None) -> pd.DataFrame:
+    spec, values = posterior.spec, posterior.anchored(anchor).values
+    if "threshold_dif" not in values:
+        raise InputError("Threshold DIF needs items with more than two scores, and a model with dif='nonuniform'.")
+    item, step = np.nonzero(~np.isnan(values["threshold_dif"][0, 0]).all(axis=0))
+    rows = tuple(map(str, range(len(item))))
+    levels = Levels("focal", spec.grouped.focal, spec.grouped.testable[:, item], rows, rows, {})
+    draws = values["threshold_dif"][..., item, step]
+    table = flag_table(draws, "threshold_dif", levels, ci_prob, fdr).drop(columns="detectable")
+    table["item"] = np.resize(np.array(spec.data.items)[item], len(table))
+    table.insert(
+        2, "score", np.resize([spec.data.categories[j][k + 1] for j, k in zip(item, step, strict=True)], len(table))
+    )
+    table.insert(3, "shift", (draws.mean(axis=(0, 1)) + values["dif"].mean(axis=(0, 1))[:, item]).ravel())
+    return table
 
 
 def impact_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float) -> pd.DataFrame:
-    focal, doubts = posterior.spec.grouped.focal, posterior.anchored(anchor).doubts
+    spec, focal, anchored = posterior.spec, posterior.spec.grouped.focal, posterior.anchored(anchor)
     if not focal:
         raise InputError("This model has one group, so there is no impact. Name a column with group=.")
     mean, sd = posterior.ability_distribution(anchor)
     spread = summarise(sd[..., 1:], "ability_sd", ci_prob).drop(columns="sd")
     spread.columns = ["ability_sd", "ability_sd_lower", "ability_sd_upper"]
     table = pd.concat([pd.DataFrame({"focal": focal}), summarise(mean[..., 1:], "impact", ci_prob), spread], axis=1)
-    return table.assign(note=[_DOUBT if name in doubts else "" for name in focal])
+    if spec.settings.dif:
+        table["link_error"] = table["focal"].map(anchored.link_error)
+    if spec.grouped.pooled and spec.settings.dif:
+        table["unadjusted"] = posterior.once("unadjusted", lambda: _unadjusted(posterior))
+    table = with_design_effect(table, posterior, "impact_centred")
+    return table.assign(note=[_DOUBT if name in anchored.doubts else "" for name in focal])
 
 
-def _table(
-    posterior: Posterior,
-    name: str,
-    side: str,
-    focal_sign: int,
-    anchor: Anchor | None,
-    ci_prob: float,
-    fdr: float | None,
-) -> pd.DataFrame:
-    """`side` names the focal group where a flagged value has `focal_sign`, and the reference where it has the other."""
-    grouped, anchored = posterior.spec.grouped, posterior.anchored(anchor)
-    table = flag_table(anchored.values[name], name, grouped, ci_prob, fdr, anchored.error[name])
-    tested = table["flagged"].notna()
-    ahead = np.where(focal_sign * table[name] > 0, table["focal"], grouped.reference)
-    table.insert(8, side, favours(table["flagged"], ahead))
-    share = pd.DataFrame(anchored.share[name], columns=grouped.data.items).reindex(columns=grouped.all_items)
-    table.insert(10, "anchor_share", pd.Series(share.to_numpy().ravel()).where(table[name].notna()))
-    return table.assign(note=table["note"].mask(tested & table["focal"].isin(list(anchored.doubts)), _DOUBT))
+def _unadjusted(posterior: Posterior) -> np.ndarray:
+    """The groups' means if every item is taken to be fair."""
+    spec, chosen = posterior.spec, posterior.spaced(400)
+    some = {name: pooled(values)[None, chosen] for name, values in posterior.sampled.items()}
+    return apply_anchor(some, spec, spec.data.items, 0).values["impact"].mean(axis=(0, 1))
+
+
+def _with_side(table: pd.DataFrame, column: str, focal_ahead: pd.Series, posterior: Posterior) -> pd.DataFrame:
+    table.insert(
+        8, column, favours(table["flagged"], np.where(focal_ahead, table["focal"], posterior.spec.grouped.reference))
+    )
+    return table

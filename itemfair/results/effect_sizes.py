@@ -1,83 +1,97 @@
-"""How much each item's DIF matters, in score points, and a verdict on it."""
+"""How much each item's DIF matters, in score points and on the latent scale, and the verdict on it."""
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from itemfair.results.anchors import Anchor
+from itemfair.findings import REVIEW
 from itemfair.results.intervals import summarise
-from itemfair.results.posterior import Posterior
-from itemfair.results.score_gaps import CROSSING, ScoreGaps, score_gaps
+from itemfair.results.item_tests import CROSSING, spread_over
+from itemfair.results.keying import miskeyed
+from itemfair.results.posterior import pooled
+from itemfair.results.score_gaps import ScoreGaps, score_gaps
+from itemfair.results.verdicts import LATENT_LARGE, LATENT_NEGLIGIBLE, Evidence, cutoffs, judge, under_both
 
-# The customary cut-offs of standardised P-DIF, as shares of an item's range.
-NEGLIGIBLE, LARGE = 0.05, 0.10
-_ONE_WAY = 0.9  # curves that cross still favour one group if this much of the gap is left after cancelling
-
-REVIEW = "review"
-SLIGHT = "flagged but negligible"
-DOUBTFUL = "anchor in doubt"
-UNKNOWN = "too little data to say"
-FAIR = "shown to be fair"
-ASSUMED = "assumed fair"
-UNTESTED = "not tested"
-VERDICTS = (REVIEW, SLIGHT, DOUBTFUL, UNKNOWN, FAIR, ASSUMED, UNTESTED)
-
-
-def item_effects(
-    posterior: Posterior, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
-) -> pd.DataFrame:
-    """Each item's effect on expected scores, for each focal group.
-
-    Returns
-    -------
-    pandas.DataFrame
-        `points` (with sd, lower, upper) is the focal group's expected item score less that of equally able reference
-        members, averaged over the focal group: positive favours the focal group, unlike `dif`. Divided by `range` it
-        is the model's standardised P-DIF. `size` is the average gap without its sign, as a share of the range, so that
-        crossing curves do not cancel. `p_negligible`, `p_moderate` and `p_large` are the probabilities that it is
-        under 0.05, between, and over 0.10. `flagged` covers shifts and slopes. An unflagged item's `verdict` is
-        "shown to be fair" if `p_negligible` reaches `ci_prob`, and otherwise "too little data to say".
-
-    References
-    ----------
-    Dorans, N. J. and Kulick, E. (1986). Demonstrating the utility of the standardization approach.
-    """
-    return effect_table(score_gaps(posterior, anchor, ci_prob, fdr))
+_ONE_WAY = 0.8  # curves that cross still favour one group if this much of the gap is left after cancelling
 
 
 def effect_table(gaps: ScoreGaps) -> pd.DataFrame:
-    spec, flags = gaps.posterior.spec, gaps.flags
-    ranges = spec.items.n_categories - 1
-    size = (gaps.unsigned / ranges).reshape(len(gaps.unsigned), -1)
-    table = summarise(gaps.signed[None], "points", gaps.ci_prob).assign(
-        range=np.tile(ranges, len(spec.grouped.focal)),
-        size=size.mean(axis=0),
-        p_negligible=(size < NEGLIGIBLE).mean(axis=0),
-        p_moderate=((size >= NEGLIGIBLE) & (size <= LARGE)).mean(axis=0),
-        p_large=(size > LARGE).mean(axis=0),
+    """See `DIFFit.effect_sizes`."""
+    return gaps.posterior.once(("effects", gaps.anchor, gaps.ci_prob, gaps.fdr), lambda: _under_every_anchor(gaps))
+
+
+def _under_every_anchor(gaps: ScoreGaps) -> pd.DataFrame:
+    table, posterior = _table(gaps), gaps.posterior
+    doubted = table["focal"].isin(list(posterior.anchored(gaps.anchor).doubts))
+    if doubted.any():
+        one, other = (_table(score_gaps(posterior, gaps.anchor, gaps.ci_prob, gaps.fdr, camp)) for camp in (0, 1))
+        table["verdict"] = table["verdict"].mask(doubted, under_both(one["verdict"].array, other["verdict"].array))
+        table["borderline"] = table["borderline"].mask(doubted, one["borderline"] | other["borderline"])
+        review = doubted & (table["verdict"] == REVIEW)
+        table.loc[review, ["flagged", "significant"]] = True
+        table["favours"] = table["favours"].mask(
+            review, one["favours"].where(one["favours"] == other["favours"], CROSSING)
+        )
+    return table
+
+
+def _table(gaps: ScoreGaps) -> pd.DataFrame:
+    posterior, spec, flags = gaps.posterior, gaps.posterior.spec, gaps.flags
+    negligible, large = posterior.once("cutoffs", lambda: cutoffs(spec))
+    ranges = np.array([scale[-1] - scale[0] for scale in spec.data.categories])
+
+    def rows(values: NDArray) -> NDArray:
+        by_focal = np.broadcast_to(values, spec.grouped.testable.shape)
+        return spread_over(by_focal, spec.data.items, spec.grouped.all_items)
+
+    def chance_under(share: float, points: NDArray, latent: NDArray) -> NDArray:
+        return rows(((points < share * negligible) & (latent < share * LATENT_NEGLIGIBLE)).mean(axis=0))
+
+    points = summarise(gaps.signed[None], "points", gaps.ci_prob)
+    table = pd.DataFrame({name: rows(points[name].to_numpy().reshape(gaps.signed.shape[1:])) for name in points})
+    p_negligible = chance_under(1, gaps.unsigned, gaps.latent)
+    p_large = rows(((gaps.unsigned > large) | (gaps.latent > LATENT_LARGE)).mean(axis=0))
+    table = table.assign(
+        range=rows(ranges),
+        size=rows(gaps.unsigned.mean(axis=0) / ranges),
+        latent=rows(gaps.latent.mean(axis=0)),
+        cutoff=rows(negligible),
+        p_negligible=p_negligible,
+        p_moderate=np.maximum(1 - p_negligible - p_large, 0),
+        p_large=p_large,
     )
-    table.index = pd.MultiIndex.from_product([spec.grouped.focal, spec.data.items])
-    table = table.reindex(pd.MultiIndex.from_frame(flags[["focal", "item"]])).reset_index(drop=True)
-    untested, flagged = flags["flagged"].isna(), flags["flagged"].fillna(False).astype(bool)
-    negligible = table["p_negligible"] >= gaps.ci_prob
-    rules = {
-        UNTESTED: untested,
-        DOUBTFUL: flags["focal"].isin(list(gaps.posterior.anchored(gaps.anchor).doubts)),
-        SLIGHT: flagged & negligible,
-        REVIEW: flagged,
-        # A named anchor's shift is small by construction, which shows nothing.
-        ASSUMED: flags["item"].isin(gaps.anchor if isinstance(gaps.anchor, tuple) else ()),
-        FAIR: negligible,
-    }
-    verdict = np.select(list(rules.values()), list(rules), UNKNOWN)
-    table = pd.concat([flags[["item", "focal"]], table.mask(untested, axis=0), flags["flagged"]], axis=1)
+    tested, flagged = flags["flagged"].notna().to_numpy(), flags["flagged"].fillna(False).to_numpy(bool)
+    shifts = np.abs(
+        pooled(posterior.anchored(gaps.anchor, gaps.camp).values["dif"])[posterior.spaced(len(gaps.signed))]
+    )
+    evidence = Evidence(
+        tested=tested,
+        flagged=flagged,
+        margins=[
+            (flags["margin"].to_numpy(), chance_under(0.5, np.abs(gaps.signed), shifts / spec.settings.unit)),
+            (flags["curve_margin"].to_numpy(), chance_under(0.5, gaps.unsigned, gaps.latent)),
+        ],
+        p_negligible=p_negligible,
+        examined=(spec.settings.dif == "nonuniform")
+        & (rows(spec.items.n_categories == 2) + ("gap_dif" in spec.variables) > 0),
+        assumed=flags["item"].isin(gaps.anchor if isinstance(gaps.anchor, tuple) else ()).to_numpy(),
+        miskeyed=rows(miskeyed(posterior)) == 1,
+    )
+    verdict, borderline = judge(evidence, gaps.ci_prob, len(gaps.signed))
+    calls = {"significant": (flags["margin"] > 0) | (flags["curve_margin"] > 0), "borderline": borderline}
+    calls = {name: pd.Series(each, dtype="boolean").where(tested) for name, each in calls.items()}
+    parts = [
+        flags[["item", "focal"]],
+        table.where(pd.Series(tested), axis=0),
+        flags[["flagged", "slope", "thresholds"]],
+    ]
+    table = pd.concat(parts, axis=1).assign(**calls)
     return table.assign(favours=_favours(table, flags, spec.grouped.reference), verdict=verdict, note=flags["note"])
 
 
 def _favours(table: pd.DataFrame, flags: pd.DataFrame, reference: str) -> pd.Series:
-    """Where slopes differ, a shift holds at one ability only, so the gap over the whole focal group decides."""
+    """Where curves are not parallel, the gap over the whole focal group decides."""
     ahead = table["focal"].where(table["points"] > 0, reference)
-    one_way = (table["lower"] * table["upper"] > 0) & (
-        table["points"].abs() > _ONE_WAY * table["size"] * table["range"]
-    )
-    agreed = one_way | (flags["favours"] == ahead)
-    return flags["favours"].mask(flags["flagged"].fillna(False), ahead.where(agreed, CROSSING))
+    mostly = table["points"].abs() > _ONE_WAY * table["size"] * table["range"]
+    one_way = (table["lower"] * table["upper"] > 0) & mostly
+    return flags["favours"].mask(flags["curve"] & one_way, ahead)

@@ -12,30 +12,37 @@ from itemfair.models.specification import Specification
 from itemfair.results.abilities import ability_moments
 from itemfair.results.anchors import Anchor
 from itemfair.results.intervals import summarise
-from itemfair.results.posterior import Posterior, pooled
+from itemfair.results.keying import keying, keying_findings
+from itemfair.results.posterior import Posterior
 
-_MISKEYED = "negative slope: possibly miskeyed"
+_NOTABLE_SHARE = 0.01
 
 
 def item_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
-    spec, parts = posterior.spec, []
+    spec, parts, sampled = posterior.spec, [], _reference(posterior)
     for name in ("discrimination", "easiness", "guessing"):
-        if name in posterior.sampled:
-            part = summarise(posterior.sampled[name], name, ci_prob)
+        if name in sampled:
+            part = summarise(sampled[name], name, ci_prob)
             part = part.rename(columns={column: f"{name}_{column}" for column in ("sd", "lower", "upper")})
             parts.append(part[spec.items.n_categories == 2] if name == "guessing" else part)
     table = pd.concat(parts, axis=1).set_axis(spec.data.items)
     if "guessing" in spec.constants:
         table["guessing"] = np.where(spec.items.n_categories == 2, spec.floors, np.nan)
-    table["answers"] = pd.array((spec.data.scores >= 0).sum(axis=0), dtype="Int64")
-    table["note"] = np.where(table["discrimination"] < 0, _MISKEYED, "")
+    table["answers"] = pd.array(spec.answers, dtype="Int64")
+    reverse, in_group, weak = keying(posterior)
+    notes = [
+        "negative slope: reversed or miskeyed",
+        "negative slope in one group: miskeyed there",
+        "weak: its slope is near zero",
+    ]
+    table["note"] = np.select([reverse, in_group.any(axis=0), weak], notes, "")
     table = table.reindex(pd.Index(spec.grouped.all_items, name="item"))
     reasons = {name: each.reason for each in spec.data.exclusions if each.kind == "item" for name in each.names}
     return table.fillna({"note": "not estimable: " + pd.Series(reasons, dtype="str")}).reset_index()
 
 
 def threshold_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
-    spec, sampled = posterior.spec, posterior.sampled
+    spec, sampled = posterior.spec, _reference(posterior)
     item, step = np.nonzero(np.arange(spec.items.n_steps) < spec.items.n_categories[:, None] - 1)
     draws = (sampled["easiness"][..., None] + sampled.get("step", 0.0))[:, :, item, step]
     nobody = _category_counts(spec).sum(axis=0) == 0
@@ -58,7 +65,7 @@ def ability_table(posterior: Posterior, anchor: Anchor | None) -> pd.DataFrame:
     spec = posterior.spec
     # The more people, the less the model's own uncertainty adds to each person's.
     draws = posterior.spaced(int(np.clip(500_000 // len(spec.data.persons), 10, 1000)))
-    means, sds = (pooled(each)[draws] for each in posterior.ability_distribution(anchor))
+    means, sds = posterior.row_distribution(draws, anchor)
     ability, sd = ability_moments(spec.likelihood, posterior.grid, [posterior.parameters(s) for s in draws], means, sds)
     groups = pd.Categorical.from_codes(spec.grouped.codes, spec.grouped.labels)
     return pd.DataFrame({"person": spec.data.persons.to_flat_index(), "group": groups, "ability": ability, "sd": sd})
@@ -67,7 +74,7 @@ def ability_table(posterior: Posterior, anchor: Anchor | None) -> pd.DataFrame:
 def item_findings(posterior: Posterior) -> Iterator[Finding]:
     """What the data added to the model, possibly miskeyed items, and empty categories."""
     spec = posterior.spec
-    items, counts = np.array(spec.data.items), _category_counts(spec)
+    counts = _category_counts(spec)
     if posterior.run.get("custom"):
         yield Finding("custom_model", "caution", additions=posterior.run["custom"])
     if "guessing" in spec.settings.detected:
@@ -75,8 +82,13 @@ def item_findings(posterior: Posterior) -> Iterator[Finding]:
         yield Finding("guessing_added", "note", lowest=floors.min(), highest=floors.max())
     if "skew" in spec.settings.detected:
         yield Finding("skew_added", "note")
-    if len(negative := items[posterior.sampled["discrimination"].mean(axis=(0, 1)) < 0]):
-        yield Finding("negative_slope", "caution", items=negative)
+    if "random_share" in spec.variables:
+        for group, share in zip(spec.grouped.labels, posterior.sampled["random_share"].mean(axis=(0, 1)), strict=True):
+            if share > _NOTABLE_SHARE and spec.grouped.sizes[group]:
+                yield Finding("random_responders", "note", groups=[group], share=float(share))
+    for name, own in spec.testlets.items() if "testlets" in spec.settings.detected else ():
+        yield Finding("testlets_added", "note", items=own, testlet=name)
+    yield from keying_findings(posterior)
     exists = np.arange(counts.shape[-1]) < spec.items.n_categories[:, None]
     nobody = exists & (counts.sum(axis=0) == 0)
     empty = exists & ~nobody & (counts == 0) & counts.any(axis=2, keepdims=True)
@@ -84,6 +96,16 @@ def item_findings(posterior: Posterior) -> Iterator[Finding]:
         scores = {spec.data.items[j]: tuple(compress(spec.data.categories[j], where[j])) for j in np.nonzero(where)[0]}
         if scores:
             yield Finding("unused_scores", "note", items=scores, groups=groups, scores=scores)
+
+
+def _reference(posterior: Posterior) -> dict[str, np.ndarray]:
+    """The draws, with a pool's item parameters as the mean of its groups'."""
+    if not posterior.spec.grouped.pooled:
+        return posterior.sampled
+    curves = posterior.spec.predictor(posterior.sampled)
+    slope, moved = curves.slope[:, :, 0], np.asarray(posterior.anchored().reference_mean)[..., None]
+    own = {"discrimination": slope, "easiness": curves.intercept[:, :, 0] - slope * moved}
+    return posterior.sampled | own | ({"step": curves.step[:, :, 0]} if "step" in posterior.sampled else {})
 
 
 def _category_counts(spec: Specification) -> np.ndarray:

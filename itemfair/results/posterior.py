@@ -41,7 +41,12 @@ class Posterior:
     def grid(self) -> Grid:
         """A grid that is fine enough for these draws."""
         if "grid_nodes" in self.run:
-            return Grid(self.run["grid_nodes"], self.run["grid_margin"], self.run["grid_negligible"])
+            return Grid(
+                self.run["grid_nodes"],
+                self.run["grid_margin"],
+                self.run["grid_negligible"],
+                self.run.get("grid_testlet_nodes", 31),
+            )
         return self.spec.likelihood.choose_grid(self.mean_parameters).finer()
 
     @cached_property
@@ -53,14 +58,21 @@ class Posterior:
         """Up to `count` evenly spaced draws, numbered through the chains end to end."""
         return np.linspace(0, self.n_draws - 1, min(count, self.n_draws)).astype(np.intp)
 
-    def parameters(self, draws: int | NDArray[np.intp]) -> Parameters:
-        """The kernel's parameters at one draw or, with a leading dimension, at several."""
-        return self.spec.parameters({name: pooled(values)[draws] for name, values in self.sampled.items()})
+    def parameters(self, draws: int | NDArray[np.intp], *, by_group: bool = False) -> Parameters:
+        """The kernel's parameters at one draw or, with a leading dimension, at several. See `Predictor.parameters`."""
+        values = {name: pooled(each)[draws] for name, each in self.sampled.items()}
+        return self.spec.predictor(values).parameters(by_group=by_group)
 
-    def anchored(self, anchor: Anchor | None = None) -> Anchored:
-        """The draws under an anchor, by default the fit's own."""
-        key = check_anchor(self.run["anchor"] if anchor is None else anchor, self.spec)
-        return self.once(("anchor", key), lambda: apply_anchor(self.sampled, self.spec, key, self.run["seed"]))
+    def anchor(self, anchor: Anchor | None = None) -> str | tuple[str, ...]:
+        """An anchor spelt out, by default the fit's own."""
+        return check_anchor(self.run["anchor"] if anchor is None else anchor, self.spec)
+
+    def anchored(self, anchor: Anchor | None = None, camp: int | None = None) -> Anchored:
+        """The draws under an anchor. See `apply_anchor`."""
+        key = self.anchor(anchor)
+        return self.once(
+            ("anchor", key, camp), lambda: apply_anchor(self.sampled, self.spec, key, self.run["seed"], camp)
+        )
 
     def once[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """The result of `compute`, which is kept under `key` for the next caller. Nobody may change it."""
@@ -68,12 +80,22 @@ class Posterior:
             self._kept[key] = compute()
         return self._kept[key]
 
-    def ability_distribution(self, anchor: Anchor | None = None) -> tuple[NDArray, NDArray]:
+    def ability_distribution(self, anchor: Anchor | None = None, camp: int | None = None) -> tuple[NDArray, NDArray]:
         """Mean and SD of ability in each group, reference first: (chain, draw, group)."""
-        values = self.sampled | self.anchored(anchor).values
+        values = self.sampled | self.anchored(anchor, camp).values
         mean = np.zeros((*values["easiness"].shape[:2], len(self.spec.grouped.labels)))
         sd = np.ones_like(mean)
+        mean[..., 0] = self.anchored(anchor, camp).reference_mean
         mean[..., 1:], sd[..., 1:] = values.get("impact", 0), values.get("ability_sd", 1)
+        return mean, sd
+
+    def row_distribution(self, draws: NDArray[np.intp], anchor: Anchor | None = None) -> tuple[NDArray, NDArray]:
+        """The same for each of the kernel's rows, at some draws: (draw, row)."""
+        spec, cells = self.spec, self.spec.dif_by
+        mean, sd = (pooled(each)[draws][:, spec.row_groups] for each in self.ability_distribution(anchor))
+        if cells:
+            mean += pooled(self.anchored(anchor).values["impact_by"])[draws] * cells.span @ cells.values.T
+            sd *= np.exp(pooled(self.sampled["log_sd_by"])[draws] @ cells.values.T)
         return mean, sd
 
     @cached_property

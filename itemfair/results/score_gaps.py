@@ -1,24 +1,22 @@
-"""Draws of the gap in expected score at equal ability, from which item and whole-test effects are both read."""
+"""Draws of the gap between groups at equal ability, from which item and whole-test effects are both read."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import erf
 
-from itemfair.likelihood.shapes import log_height
-from itemfair.results.anchors import Anchor, check_anchor
+from itemfair.likelihood.shapes import log_height, skew_normal
+from itemfair.results.anchors import Anchor
 from itemfair.results.curves import Curves
-from itemfair.results.dif_tables import shift_table, slope_table
+from itemfair.results.item_tests import item_flags
 from itemfair.results.posterior import Posterior
 
-CROSSING = "depends on ability"  # whom an item favours if its slopes differ
-
-_SPACING = 0.25  # in SDs: sums of normal densities and item curves are then good to about 1e-4
-_MOST_NODES = 64
-# Thinning can put a flagged item's interval just across zero, so only very large models are thinned.
-_MOST_CURVES = 4_000_000
-_CURVES_AT_ONCE = 5_000
+_SPACING = 0.3  # in SDs: sums of normal densities and item curves are then good to about 1e-3
+_MOST_NODES = 48
+_MOST_CURVES, _MOST_DRAWS, _FEWEST_DRAWS = 400_000, 2_000, 300
+_CURVES_AT_ONCE = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +27,13 @@ class ScoreGaps:
     ----------
     flags : pandas.DataFrame
         The table of `item_flags`.
-    signed, unsigned : (draw, focal, item)
-        Each item's gap, and its size, averaged over the focal group's abilities.
+    signed : (draw, focal, item)
+        Each item's gap, averaged over the focal group's abilities.
+    unsigned : (draw, focal, item)
+        The distance between the groups' score distributions at equal ability, so that neither crossing curves nor
+        thresholds that move opposite ways cancel. It is averaged over the abilities of whichever group it costs more.
+    latent : (draw, focal, item)
+        The distance between their linear predictors, in probits, over the abilities at which the item discriminates.
     abilities : (ability,)
     dropped : (item,)
         Flagged for any focal group.
@@ -42,54 +45,68 @@ class ScoreGaps:
     posterior: Posterior
     anchor: str | tuple[str, ...]
     ci_prob: float
+    fdr: float | None
+    camp: int | None
     flags: pd.DataFrame
     signed: NDArray
     unsigned: NDArray
+    latent: NDArray
     abilities: NDArray
     dropped: NDArray
     along: NDArray
     reference_total: NDArray
 
 
-def item_flags(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None) -> pd.DataFrame:
-    """The table of shifts, in which a difference in slope also flags an item. `slope` marks those."""
-    table = shift_table(posterior, anchor, ci_prob, fdr).assign(slope=False)
-    if posterior.spec.settings.dif == "nonuniform":
-        slopes = slope_table(posterior, anchor, ci_prob, fdr)
-        firm = (table["flagged"] & ~table["borderline"]) | (slopes["flagged"] & ~slopes["borderline"])
-        table["borderline"] = (table["borderline"] | slopes["borderline"]) & ~firm
-        table["flagged"] |= slopes["flagged"]
-        table["slope"] = slopes["flagged"].fillna(False).astype(bool)
-        table["favours"] = table["favours"].mask(table["slope"], CROSSING)
-    return table
+def score_gaps(
+    posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None, camp: int | None = None
+) -> ScoreGaps:
+    key = posterior.anchor(anchor), ci_prob, fdr, camp
+    return posterior.once(("gaps", *key), lambda: _score_gaps(posterior, *key))
 
 
-def score_gaps(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None) -> ScoreGaps:
-    chosen = check_anchor(posterior.run["anchor"] if anchor is None else anchor, posterior.spec)
-    return posterior.once(("gaps", chosen, ci_prob, fdr), lambda: _score_gaps(posterior, chosen, ci_prob, fdr))
-
-
-def _score_gaps(posterior: Posterior, anchor: str | tuple[str, ...], ci_prob: float, fdr: float | None) -> ScoreGaps:
-    spec, flags = posterior.spec, item_flags(posterior, anchor, ci_prob, fdr)
+def _score_gaps(
+    posterior: Posterior, anchor: str | tuple[str, ...], ci_prob: float, fdr: float | None, camp: int | None
+) -> ScoreGaps:
+    spec, flags = posterior.spec, item_flags(posterior, anchor, ci_prob, fdr, camp)
     dropped = np.isin(spec.data.items, flags.loc[flags["flagged"].fillna(False), "item"])
-    curves, n_groups = Curves(posterior, anchor), len(spec.grouped.labels)
+    curves, n_groups = Curves(posterior, anchor, camp), len(spec.grouped.labels)
     low, high = curves.span(4.0)
-    abilities = np.linspace(low, high, min(int((high - low) / _SPACING) + 2, _MOST_NODES))
+    abilities = np.linspace(low, high, min(8 * int((high - low) / _SPACING / 8 + 1), _MOST_NODES))
     per_draw = n_groups * len(dropped) * spec.items.n_steps
-    draws = posterior.spaced(max(_MOST_CURVES // per_draw, 500))
-    mixtures = [(curves.offsets(g), spec.likelihood.shapes[g]) for g in range(1, n_groups)]
-    kept = np.array([np.ones(len(dropped)), ~dropped])
+    draws = posterior.spaced(int(np.clip(_MOST_CURVES // per_draw, _FEWEST_DRAWS, _MOST_DRAWS)))
+    z = (abilities - curves.mean[draws, :, None]) / curves.sd[draws, :, None]
+    shapes = skew_normal(spec.skews)
+    density = np.stack([_density(z[:, g], curves.offsets(g), shapes[g]) for g in range(n_groups)], axis=1)
+    kept, lines = np.array([np.ones(len(dropped)), ~dropped]), curves.lines(draws)
 
     parts = []
-    for batch in np.array_split(draws, min(len(draws), len(draws) * per_draw // _CURVES_AT_ONCE + 1)):
-        z = (abilities - curves.mean[batch, 1:, None]) / curves.sd[batch, 1:, None]
-        weights = np.stack([_density(z[:, g], *own) for g, own in enumerate(mixtures)], axis=1)[..., None]
-        scores = curves.expected(batch, abilities)
-        gap = scores[:, 1:] - scores[:, :1]
-        parts.append(((gap @ weights)[..., 0], (np.abs(gap) @ weights)[..., 0], kept @ gap, scores[:, 0].sum(axis=1)))
+    for batch in np.array_split(np.arange(len(draws)), min(len(draws), len(draws) * per_draw // _CURVES_AT_ONCE + 1)):
+        reach = curves.reach(lines, abilities, batch)
+        apart, focal, reference = reach[:, 1:] - reach[:, :1], density[batch, 1:], density[batch, :1]
+        gap, distance = (each.sum(axis=-2) * curves.points[:, None] for each in (apart, np.abs(apart)))
+        sizes = np.matvec(distance, focal), np.matvec(distance, focal if spec.grouped.pooled else reference)
+        parts.append((np.matvec(gap, focal), np.maximum(*sizes), kept @ gap, curves.points @ reach[:, 0].sum(axis=-2)))
     signed, unsigned, along, total = map(np.concatenate, zip(*parts, strict=True))
     total += sum(scale[0] for scale in spec.data.categories)
-    return ScoreGaps(posterior, anchor, ci_prob, flags, signed, unsigned, abilities, dropped, along, total)
+    latent = _latent(curves, lines, abilities, density.mean(axis=0))
+    return ScoreGaps(
+        posterior, anchor, ci_prob, fdr, camp, flags, signed, unsigned, latent, abilities, dropped, along, total
+    )
+
+
+def _latent(curves: Curves, lines: dict[str, NDArray], abilities: NDArray, density: NDArray) -> NDArray:
+    """Each threshold of each item counts by how many people, of either group, could fall on either side of it."""
+    reach = curves.reach({name: each.mean(axis=0, keepdims=True) for name, each in lines.items()}, abilities)[0]
+    doubt = reach * (1 - reach)
+    weights = (doubt[1:] + doubt[:1]).clip(1e-300) * (density[1:] + density[:1])[:, None, None]
+    total = weights.sum(axis=-1).clip(1e-300)
+    centre = weights @ abilities / total
+    width = np.sqrt(np.maximum(weights @ abilities**2 / total - centre**2, 0))
+    steeper, higher = (lines[name][:, 1:] - lines[name][:, :1] for name in ("slope", "intercept"))
+    # The mean size of a straight line over a normal distribution of abilities.
+    mean, sd = higher + steeper[..., None] * centre, np.abs(steeper[..., None]) * width + 1e-9
+    size = sd * np.sqrt(2 / np.pi) * np.exp(-((mean / sd) ** 2) / 2) + mean * erf(mean / sd / np.sqrt(2))
+    return np.vecdot(size, total / total.sum(axis=-1, keepdims=True)) / curves.spec.settings.unit
 
 
 def _density(z: NDArray, offsets: NDArray, shape: NDArray) -> NDArray:

@@ -11,7 +11,7 @@ from itemfair.api.result_folder import Reading, write_dif_results
 from itemfair.report import sentences
 from itemfair.report.wording import Words
 from itemfair.results import score_gaps
-from itemfair.results.effect_sizes import FAIR, REVIEW, SLIGHT, UNKNOWN, VERDICTS
+from itemfair.results.verdicts import FAIR, REVIEW, SLIGHT, UNKNOWN, VERDICTS
 from tests.report.conftest import Page
 from tests.report.handmade import handmade
 

@@ -20,7 +20,8 @@ class Impact(Term):
 
     @classmethod
     def of(cls, spec: Specification) -> Self | None:
-        return cls(None if spec.settings.equal_variance else spec.sd_name) if spec.grouped.focal else None
+        wanted = spec.grouped.focal and not spec.grouped.pooled
+        return cls(None if spec.settings.equal_variance else spec.sd_name) if wanted else None
 
     @property
     def variables(self) -> Dims:
@@ -40,8 +41,7 @@ class Impact(Term):
         return {name: np.zeros(len(spec.grouped.focal)) for name in self.variables}
 
     def traits(self, spec: Specification) -> list[str]:
-        kinds = {"uniform": "uniform DIF", "nonuniform": "DIF in shifts and slopes", None: "no DIF"}
-        return [kinds[spec.settings.dif], "a variance for each group" if self.sd else "equal variances"]
+        return ["a variance for each group" if self.sd else "equal variances"]
 
     def priors(self, spec: Specification) -> dict[str, str]:
         priors = spec.settings.priors

@@ -27,7 +27,7 @@ class Regression(Term):
             return None
         check_apart_from_groups(spec.covariate_design.matrix, spec.covariate_design.terms, spec.grouped.codes)
         settings = spec.settings
-        return cls(settings.dif == "nonuniform" or settings.equal_variance or not spec.grouped.focal)
+        return cls(settings.slopes_alone or settings.equal_variance or not spec.grouped.focal)
 
     @property
     def variables(self) -> Dims:
@@ -66,7 +66,7 @@ class Regression(Term):
 def check_apart_from_groups(matrix: NDArray, terms: tuple[str, ...], groups: NDArray) -> None:
     """A covariate that the groups explain would leave impact to the prior."""
     within = matrix.astype(float)
-    for group in range(groups.max() + 1):
+    for group in np.unique(groups):
         within[groups == group] -= within[groups == group].mean(axis=0)
     within /= matrix.std(axis=0) * np.sqrt(len(within))
     spreads, directions = np.linalg.eigh(within.T @ within)

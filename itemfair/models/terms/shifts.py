@@ -20,7 +20,7 @@ class Shifts(Term):
 
     @classmethod
     def of(cls, spec: Specification) -> Self | None:
-        return cls(not spec.grouped.testable.all()) if spec.settings.dif and spec.grouped.focal else None
+        return cls(not spec.grouped.testable.all()) if spec.settings.dif else None
 
     @property
     def variables(self) -> Dims:
@@ -30,15 +30,19 @@ class Shifts(Term):
         return {"testable": spec.grouped.testable.astype(float)} if self.unseen else {}
 
     def declare(self, pm: Any, data: Values) -> None:
-        # A shift shared by all items cannot be told from impact, so the sampled shifts sum to zero.
+        # A shift shared by all items cannot be told from impact, so the sampled shifts sum to zero. Those of
+        # reversed items count the other way.
         pm.ZeroSumNormal("dif_centred", data["dif_prior"], dims=("focal", "item"))
 
     def contribute(self, values: Values, predictor: Predictor) -> None:
         shifts = centre(values["dif_centred"], values.get("testable"))
-        predictor.intercept = predictor.intercept - predictor.by_group(shifts)
+        predictor.intercept = predictor.intercept - predictor.by_group(shifts * values["direction"])
 
     def start(self, spec: Specification) -> Arrays:
         return {"dif_centred": np.zeros(spec.shape("dif_centred"))[:, 1:]}
+
+    def traits(self, spec: Specification) -> list[str]:
+        return ["uniform DIF" if spec.settings.dif == "uniform" else "uniform and non-uniform DIF"]
 
     def priors(self, spec: Specification) -> dict[str, str]:
         return {"dif_centred": f"ZeroSumNormal({spec.settings.priors.dif:g})"}

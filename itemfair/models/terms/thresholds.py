@@ -42,7 +42,12 @@ class Thresholds(Term):
             index[item, : size - 1] = np.arange(end - size + 1, end)
             passed = np.tri(size, size - 1, -1)
             weight[item, :size, : size - 1] = passed.mean(axis=0) - passed
-        return {"gap_index": index, "gap_weight": weight}
+        # The more evenly a threshold divides people, the better it is measured.
+        known = np.nan_to_num(
+            np.exp(-((spec.rough.thresholds / np.hypot(spec.settings.unit, spec.rough.slope)[:, None]) ** 2))
+        )
+        known = np.maximum(known, 1e-12 * (np.arange(n_steps) < sizes[:, None]))
+        return {"gap_index": index, "gap_weight": weight, "threshold_weight": known / known.sum(axis=1, keepdims=True)}
 
     def declare(self, pm: Any, data: Values) -> None:
         if self.graded:

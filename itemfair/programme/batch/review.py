@@ -10,7 +10,7 @@ from itemfair.api.dif_fit import DIFFit
 from itemfair.api.result_folder import Reading
 from itemfair.data.names import count, listing
 from itemfair.report.privacy import WITHHELD
-from itemfair.results.effect_sizes import DOUBTFUL, REVIEW, UNTESTED, VERDICTS
+from itemfair.results.verdicts import DOUBTFUL, REVIEW, UNTESTED, VERDICTS
 
 CONVERGED, UNCONVERGED, FAILED, UNFINISHED = "converged", "not converged", "failed", "not finished"
 

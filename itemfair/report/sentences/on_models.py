@@ -20,6 +20,5 @@ SENTENCES = {
     "guessing_added": _guessing_added,
     "custom_model": "The analyst changed the standard model by hand, adding or altering {additions}.",
     "skew_added": "The distribution of {w.noun} is clearly skewed, so the model allows for that.",
-    "negative_slope": "Negative slope, so possibly miskeyed: {items}.",
     "unused_scores": _unused_scores,
 }

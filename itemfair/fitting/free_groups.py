@@ -1,0 +1,187 @@
+"""A quick fit in which every group has its own item parameters, so that real DIF cannot pass for anything else."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from itemfair.fitting.optimiser import climb
+from itemfair.likelihood import Grid, Likelihood, Parameters
+from itemfair.likelihood.shapes import MOST_SKEW
+from itemfair.models.specification import Specification
+
+type Point = dict[str, NDArray]
+
+_MOST_FLOOR = 0.45  # for the typical item; others have up to twice this
+# A floor near an item's pass rate would leave its curve free to lie anywhere above the ablest person.
+_MOST_OF_PASS_RATE = 0.6
+_MOST_RANDOM = 0.4
+_CHANCES = (0.25, 0.5, 0.33, 0.2, 0.1)
+_SKEW_SD = 0.5  # draws a small group's skew towards none
+_NUDGE = 1e-3
+_FREED = {"guessing": ["floor", "floor_z"], "skew": ["skew"], "random_responders": ["random_share"]}
+
+
+def floors_at(point: Point) -> NDArray:
+    """Items' floors scatter about a typical one, between none and twice that."""
+    return np.minimum(2 * point["floor"] * expit(point["floor_z"]), point["highest_floor"])
+
+
+@dataclass(frozen=True, eq=False)
+class FreeGroups:
+    """The log-likelihood, with weak normal priors that keep a small group's estimates finite."""
+
+    spec: Specification
+    people: NDArray[np.intp]
+    likelihood: Likelihood
+    testlet_sd: NDArray  # (item,)
+    answers: NDArray  # (group, item)
+
+    @classmethod
+    def of(cls, spec: Specification, most_people: int, testlet_sds: list[float]) -> "FreeGroups":
+        """Testlets keep the SDs given, or else a usual one."""
+        likelihood, people = spec.likelihood, np.arange(len(spec.rows))
+        if len(people) > most_people:
+            people = np.sort(np.random.default_rng(0).choice(people, most_people, replace=False))
+            likelihood = likelihood.select(people)
+        sds = np.array([*(testlet_sds or [0.7] * len(spec.testlets)), 0])[spec.testlet_codes]
+        answers = [(likelihood.scores[likelihood.groups == g] >= 0).sum(axis=0) for g in range(likelihood.n_groups)]
+        return cls(spec, people, likelihood, sds, np.array(answers))
+
+    def start(self) -> Point:
+        spec, thresholds, by_group = self.spec, self.spec.rough.thresholds, np.ones((self.likelihood.n_groups, 1))
+        passed = (self.likelihood.scores == 1).sum(axis=0) / np.maximum(self.answers.sum(axis=0), 1)
+        return {
+            "slope": by_group * spec.rough.slope,
+            "top": by_group * thresholds[:, 0],
+            "drop": np.maximum(np.nan_to_num(-np.diff(thresholds, axis=1), nan=1.0), 0.05) * by_group[..., None],
+            "regression": np.zeros(len(spec.coords.get("covariate", ()))),
+            "floor": np.zeros(1),
+            "floor_z": np.zeros(len(thresholds)),
+            "highest_floor": _MOST_OF_PASS_RATE * passed,
+            "skew": spec.skews,
+            "random_share": 0.03 * by_group[:, 0] * (self.likelihood.random_chance is not None),
+            "chance": np.array(self.likelihood.random_chance or 0.0),
+        }
+
+    def climb(self, point: Point, features: tuple[str, ...]) -> tuple[float, Point]:
+        """The greatest height with those features free, and where it is."""
+        if "random_responders" in features and not point["chance"]:
+            point = point | self._random_start(point)
+        likelihood = self._with(point, features)
+        point = self._ascend(likelihood, point, features)
+        if "random_responders" in features and point["random_share"].max() > 0.01:
+            point = point | {"chance": self._chance(likelihood, point)}
+            likelihood = likelihood.with_random_chance(float(point["chance"]))
+            point = self._ascend(likelihood, point, features)
+        # Heights are compared, so each needs a grid that suits its own end.
+        return self._height(likelihood, point, self._grid(likelihood, point), ())[0], point
+
+    def per_person(self, point: Point, features: tuple[str, ...]) -> NDArray:
+        likelihood = self._with(point, features).with_skews(point["skew"])
+        return likelihood.per_person(self._parameters(likelihood, point), self._grid(likelihood, point))
+
+    def _with(self, point: Point, features: tuple[str, ...]) -> Likelihood:
+        likelihood = self._floored if "guessing" in features else self.likelihood
+        return likelihood.with_random_chance(float(point["chance"])) if "random_responders" in features else likelihood
+
+    @cached_property
+    def _floored(self) -> Likelihood:
+        return self.likelihood.with_items(self.spec.items.with_floors())
+
+    def _ascend(self, likelihood: Likelihood, point: Point, features: tuple[str, ...]) -> Point:
+        names = ["slope", "top", "drop", "regression", *(name for each in features for name in _FREED[each])]
+        ends = np.cumsum([point[name].size for name in names])[:-1]
+        limits = {"drop": (0.01 if self.spec.settings.ordinal == "graded" else -np.inf, np.inf)}
+        limits |= {"floor": (0, _MOST_FLOOR), "skew": (-MOST_SKEW, MOST_SKEW), "random_share": (1e-4, _MOST_RANDOM)}
+        low, high = ({name: limits.get(name, (-np.inf, np.inf))[side] for name in names} for side in (0, 1))
+
+        def join(values: dict) -> NDArray:
+            return np.concatenate([np.broadcast_to(values[name], point[name].shape).ravel() for name in names])
+
+        def split(z: NDArray) -> Point:
+            parts = zip(names, np.split(z, ends), strict=True)
+            return point | {name: part.reshape(point[name].shape) for name, part in parts}
+
+        def height(z: NDArray) -> tuple[float, NDArray]:
+            value, gradient = self._height(likelihood, split(z), grid, features)
+            return value, np.concatenate([gradient[name] for name in names], axis=None)
+
+        grid = self._grid(likelihood, point).with_more_nodes() if features else self._grid(likelihood, point)
+        bounds = join(low), join(high)
+        return split(climb(height, join(point), join(self._rough_errors), 0.1, bounds=bounds, most_steps=150))
+
+    def _random_start(self, point: Point) -> Point:
+        """The chance of a right answer at which random responders would best explain the oddest people."""
+        likelihood, usual = self.likelihood, self.per_person(point, ())
+
+        def gain(chance: float) -> float:
+            return np.logaddexp(0, np.log(0.02) + likelihood.changed(random_chance=chance).at_random - usual).sum()
+
+        return {"chance": np.array(max(_CHANCES, key=gain)), "random_share": np.full(likelihood.n_groups, 0.005)}
+
+    def _chance(self, likelihood: Likelihood, point: Point) -> NDArray:
+        """How often the probable random responders are right, drawn a little towards the present value."""
+        likelihood, binary = (
+            likelihood.with_skews(point["skew"]),
+            likelihood.scores[:, likelihood.items.n_categories == 2],
+        )
+        random = likelihood.random_responders(self._parameters(likelihood, point), self._grid(likelihood, point))
+        right, answered = (random @ each.sum(axis=1) for each in (binary == 1, binary >= 0))
+        return np.clip((right + 10 * point["chance"]) / (answered + 10), 0.02, 0.6)
+
+    def _parameters(self, likelihood: Likelihood, point: Point) -> Parameters:
+        spec, below = self.spec, point["drop"].cumsum(axis=-1)
+        intercept = np.concatenate([point["top"][..., None], point["top"][..., None] - below], axis=-1)
+        floor = spec.floors if "guessing" in spec.items.families else floors_at(point)
+        offset = spec.constants["cell_design"] @ point["regression"] if spec.covariate_design else np.empty(0)
+        share = point["random_share"] if likelihood.random_chance else np.empty(0)
+        return Parameters(point["slope"], intercept, floor, offset, share, point["slope"] * self.testlet_sd)
+
+    def _grid(self, likelihood: Likelihood, point: Point) -> Grid:
+        return likelihood.with_skews(point["skew"]).choose_grid(self._parameters(likelihood, point), tolerance=0.1)
+
+    @property
+    def _rough_errors(self) -> dict:
+        spec, answers = self.spec, self.answers
+        people = np.bincount(self.likelihood.groups, minlength=len(answers)) + 1
+        own = 2 * spec.settings.unit / np.sqrt(answers + 4)
+        return {
+            "slope": 1.5 * own,
+            "top": own,
+            "drop": own[..., None] / 2,
+            "regression": 1 / np.sqrt(people.sum()) / spec.constants.get("covariate_sd", 1),
+            "floor": 1.5 / np.sqrt(answers.sum() + 4),
+            "floor_z": np.minimum(15 / np.sqrt(answers.sum(axis=0) + 4), 1),
+            "skew": np.minimum(4 / np.sqrt(people), _SKEW_SD),
+            "random_share": 0.3 / np.sqrt(people + 20),
+        }
+
+    def _height(
+        self, likelihood: Likelihood, point: Point, grid: Grid, features: tuple[str, ...]
+    ) -> tuple[float, Point]:
+        spec, parameters = self.spec, self._parameters(likelihood, point)
+        likelihood = likelihood.with_skews(point["skew"]) if "skew" in features or point["skew"].any() else likelihood
+        totals, by = likelihood.group_totals_and_gradient(parameters, grid)
+        beyond, share = by.intercept[..., ::-1].cumsum(axis=-1)[..., ::-1], expit(point["floor_z"])
+        by_floor = by.floor * (floors_at(point) < point["highest_floor"]) if "guessing" in features else 0 * share
+        gradient = {
+            "slope": by.slope + (by.testlet_slope * self.testlet_sd if spec.testlets else 0),
+            "top": beyond[..., 0],
+            "drop": -beyond[..., 1:],
+            "regression": by.offset @ spec.constants["cell_design"] if spec.covariate_design else np.empty(0),
+            "floor": 2 * by_floor @ share,
+            "floor_z": 2 * by_floor * point["floor"] * share * (1 - share),
+            "skew": np.zeros(len(totals)),
+            "random_share": by.random_share,
+        }
+        if "skew" in features:
+            nudged = likelihood.with_skews(point["skew"] + _NUDGE)
+            gradient["skew"] = (nudged.group_totals(parameters, grid) - totals) / _NUDGE
+        height, unit = totals.sum(), spec.settings.unit
+        for name, sd in {"slope": 3 * unit, "top": 5 * unit, "drop": 5 * unit, "floor_z": 1, "skew": _SKEW_SD}.items():
+            height -= ((point[name] / sd) ** 2).sum() / 2
+            gradient[name] = gradient[name] - point[name] / sd**2
+        return float(height), gradient
