@@ -108,9 +108,9 @@ class Fit:
 
     def save(self, path: PathLike) -> None:
         """Write a netCDF file that `itemfair.load` reads. It holds the answers, the ids and the covariates used."""
-        from itemfair.api.storage import write
+        from itemfair.api.storage import as_tree, write_tree
 
-        write(self.spec, self.idata, path)
+        write_tree(as_tree(self.spec, self.idata), path)
 
     def report(self, path: PathLike, **options: Any) -> None:
         """Write a self-contained HTML page, which holds no person-level data.

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
+from itemfair.api.migration import from_format_1
 from itemfair.api.stored_design import put_design, take_design
 from itemfair.data.groups import Grouped
 from itemfair.data.names import label
@@ -20,18 +21,23 @@ from itemfair.models.settings import Settings
 from itemfair.models.specification import Specification
 from itemfair.writing import write_private
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_ARRAYS = {"choices": ("person_number", "item_number"), "reached": ("person_number",), "positions": ("item_number",)}
 
 
-def write(spec: Specification, idata: xr.DataTree, path: str | os.PathLike[str]) -> None:
+def as_tree(spec: Specification, idata: xr.DataTree) -> xr.DataTree:
     grouped, data = spec.grouped, spec.data
     # A score file may hold names or addresses. Only the columns that the model reads are kept.
-    used = [*grouped.columns, *(spec.covariate_design.columns if spec.covariate_design else ())]
+    designs = [each for each in (spec.covariate_design, spec.dif_by and spec.dif_by.design) if each]
+    used = [*grouped.columns, *(column for design in designs for column in design.columns)]
     covariates = data.covariates[list(dict.fromkeys(used))]
     record = {
         "settings": asdict(spec.settings),
         "categories": [np.array(scale).tolist() for scale in data.categories],
         "exclusions": [asdict(each) for each in data.exclusions],
+        "options": dict(data.options),
+        "key": dict(data.key),
+        "declared": sorted(data.declared),
         "untested": grouped.untested.to_dict("list"),
         "person_column": None if data.persons.name is None else str(data.persons.name),
         **{name: getattr(grouped, name) for name in ("columns", "labels", "all_items", "notes")},
@@ -41,6 +47,7 @@ def write(spec: Specification, idata: xr.DataTree, path: str | os.PathLike[str])
         "testable": (("focal_number", "item_number"), grouped.testable),
         "covariates": ("covariates_byte", _to_parquet(covariates)),
         "features": ("features_byte", _to_parquet(data.features)),
+        **{name: (dims, getattr(data, name)) for name, dims in _ARRAYS.items() if getattr(data, name) is not None},
     }
     tree = idata.copy()
     for group in tree.children.values():
@@ -48,18 +55,22 @@ def write(spec: Specification, idata: xr.DataTree, path: str | os.PathLike[str])
             group.dataset = group.to_dataset().assign_coords(person=np.array(list(map(str, data.persons)), object))
     put_design(tree, data.design)
     tree["itemfair"] = xr.Dataset(model, attrs={"model": json.dumps(record)})
+    return tree
+
+
+def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
     tree.attrs["itemfair_format"] = FORMAT_VERSION
     write_private(tree.to_netcdf(engine="h5netcdf"), path)  # made in memory, since HDF5 crashes on a full disk
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Specification, xr.DataTree]:
+def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
     try:
         idata = xr.load_datatree(path, engine="h5netcdf")
     except FileNotFoundError:
         raise InputError(f"There is no file {os.fspath(path)!r}.") from None
     except (OSError, ValueError) as error:
         raise InputError(f"{os.fspath(path)!r} is not a saved fit, or is damaged ({error}).") from None
-    version = idata.attrs.pop("itemfair_format", None)
+    version = idata.attrs.get("itemfair_format")
     if version is None:
         raise InputError(
             f"{os.fspath(path)!r} was not written by fit.save. For other netCDF files, use az.from_netcdf."
@@ -69,6 +80,11 @@ def read(path: str | os.PathLike[str]) -> tuple[Specification, xr.DataTree]:
             f"{os.fspath(path)!r} has format {version}, and this itemfair reads up to {FORMAT_VERSION}. "
             "Upgrade itemfair."
         )
+    return idata
+
+
+def from_tree(idata: xr.DataTree) -> tuple[Specification, xr.DataTree]:
+    version = idata.attrs.pop("itemfair_format", FORMAT_VERSION)
     model, response = idata["itemfair"].to_dataset(), idata["observed_data"]["response"]
     del idata["itemfair"]
     record = json.loads(model.attrs["model"])
@@ -83,6 +99,9 @@ def read(path: str | os.PathLike[str]) -> tuple[Specification, xr.DataTree]:
         features=_from_parquet(model["features"].to_numpy(), pd.Index(items, name="item")),
         exclusions=tuple(Exclusion(**each | {"names": tuple(each["names"])}) for each in record["exclusions"]),
         design=take_design(idata),
+        declared=frozenset(record.get("declared", ())),
+        **{name: {item: tuple(each) for item, each in record.get(name, {}).items()} for name in ("options", "key")},
+        **{name: model[name].to_numpy() for name in _ARRAYS if name in model},
     )
     grouped = Grouped(
         data=data,
@@ -93,7 +112,8 @@ def read(path: str | os.PathLike[str]) -> tuple[Specification, xr.DataTree]:
     )
     saved = record["settings"]
     settings = Settings(**saved | {"priors": Priors(**saved["priors"]), "detected": tuple(saved["detected"])})
-    return Specification(grouped, settings), idata
+    spec = Specification(grouped, settings)
+    return from_format_1(spec, idata) if version == 1 else spec, idata
 
 
 def _to_parquet(frame: pd.DataFrame) -> NDArray[np.uint8]:

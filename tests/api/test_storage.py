@@ -64,3 +64,13 @@ def test_a_full_disk_is_an_error_that_leaves_the_old_file(verbal_fit, tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_slope_dif_of_format_1_keeps_its_curves(tmp_path):
+    """Three groups, mixed items, a covariate and an unseen item. The log-likelihoods are the first release's."""
+    fit = fair.load(Path(__file__).parents[1] / "reference" / "fit_format_1_slopes.nc")
+    fit.save(tmp_path / "again.nc")
+    for each in (fit, fair.load(tmp_path / "again.nc")):
+        totals = [each.spec.likelihood.total(each.posterior.parameters(draw), each.posterior.grid) for draw in (0, 39)]
+        assert totals == pytest.approx([-1122.2313, -1127.5203], abs=0.01)
+        assert each.slope_dif()["flagged"].count() == 9 and "NOT CONVERGED" in each.summary()

@@ -1,0 +1,39 @@
+"""Bringing a fit that was saved in format 1 up to date. The curves of every draw stay exactly as they were."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from itemfair.models.specification import Specification
+from itemfair.models.terms.shifts import centre
+
+
+def from_format_1(spec: Specification, idata: xr.DataTree) -> Specification:
+    """Changes `idata` in place.
+
+    Format 1 held slope DIF as log ratios and had no threshold DIF. Its sums to zero ignored the items' directions, and
+    its grids had another reach.
+    """
+    run = json.loads(idata.attrs["itemfair_run"])
+    idata.attrs["itemfair_run"] = json.dumps({name: each for name, each in run.items() if not name.startswith("grid_")})
+    curves = spec.settings.dif == "nonuniform"
+    if not spec.settings.dif or (not curves and (spec.directions > 0).all()):
+        return spec
+    saved = {str(name): each.to_numpy() for name, each in idata["posterior"].data_vars.items()}
+    seen, sign = spec.grouped.testable, spec.directions * spec.grouped.testable
+    slope = reference = saved["discrimination"][..., None, :]
+    new = {"impact_centred": saved["impact_centred"]}
+    if curves:
+        slope = reference * np.exp(centre(saved["slope_dif_centred"], seen))
+        factor = np.vecdot(slope, sign) / np.vecdot(reference, sign)
+        slope = slope / factor[..., None]
+        new = {name: saved[name] * factor for name in ("impact_centred", "ability_sd_centred")}
+        new["slope_dif_centred"] = (slope - reference) * sign
+    shifts = centre(saved["dif_centred"], seen)
+    origin = np.vecdot(shifts, sign) / np.vecdot(slope, sign)
+    new |= {"dif_centred": (shifts - slope * origin[..., None]) * sign, "impact_centred": new["impact_centred"] - origin}
+    for name, values in new.items():
+        idata["posterior"][name] = idata["posterior"][name].copy(data=values)
+    return Specification(spec.grouped, replace(spec.settings, slopes_alone=curves))
