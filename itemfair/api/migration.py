@@ -33,7 +33,10 @@ def from_format_1(spec: Specification, idata: xr.DataTree) -> Specification:
         new["slope_dif_centred"] = (slope - reference) * sign
     shifts = centre(saved["dif_centred"], seen)
     origin = np.vecdot(shifts, sign) / np.vecdot(slope, sign)
-    new |= {"dif_centred": (shifts - slope * origin[..., None]) * sign, "impact_centred": new["impact_centred"] - origin}
+    new |= {
+        "dif_centred": (shifts - slope * origin[..., None]) * sign,
+        "impact_centred": new["impact_centred"] - origin,
+    }
     for name, values in new.items():
         idata["posterior"][name] = idata["posterior"][name].copy(data=values)
     return Specification(spec.grouped, replace(spec.settings, slopes_alone=curves))

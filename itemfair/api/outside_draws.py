@@ -80,7 +80,9 @@ def _whitened(spec: Specification, model: Any, grid: Grid, posterior: xr.Dataset
             forward = transform.forward(value, *model[name].owner.inputs)
             free[name] = forward.eval({value: free[name]}, mode="FAST_COMPILE")
     steps = posterior.sizes["chain"], posterior.sizes["draw"]
-    points = np.hstack([x.reshape(np.prod(steps), -1) for x in to_coordinates(free, spec.constants, spec.terms).values()])
+    points = np.hstack(
+        [x.reshape(np.prod(steps), -1) for x in to_coordinates(free, spec.constants, spec.terms).values()]
+    )
     if len(points) < _DRAWS_PER_PARAMETER * density.size:
         raise InputError(
             f"Under a survey design this model needs {_DRAWS_PER_PARAMETER * density.size:,} draws in all, and there "

@@ -21,7 +21,7 @@ def dif(
     file: Path,
     /,
     *,
-    group: Annotated[list[str], _Several],
+    group: Annotated[list[str] | None, _Several] = None,
     reference: Annotated[list[str] | None, _Several] = None,
     out: Path = Path("results"),
     anchor: Annotated[list[str] | None, _Several] = None,
@@ -30,7 +30,10 @@ def dif(
     cut: float | None = None,
     keep_ids: Annotated[bool, Parameter(negative=())] = False,
     reading: InputOptions = InputOptions(),
-    nonuniform: Annotated[bool, _Model] = False,
+    pooled: Annotated[bool, _Model] = False,
+    dif_by: Annotated[str | None, _Model] = None,
+    nonuniform: Annotated[bool | None, Parameter(group="The model", negative="--uniform", show_default=False)] = None,
+    random_responders: Annotated[float | Literal["auto", "none"], _Model] = "auto",
     equal_variance: Annotated[bool, _Model] = False,
     slopes: Annotated[Literal["free", "equal"], _Model] = "free",
     scales: Annotated[list[str] | None, _Several, _Model] = None,
@@ -60,8 +63,14 @@ def dif(
         A cut score on the total, at which the report gives the gap between groups.
     keep_ids
         Save people's ids in fit.nc. By default they are numbered in the file's order.
+    pooled
+        Compare every group with the pool of them all, with no reference group.
+    dif_by
+        A formula in the person columns, such as 'age + learner'. Each term is tested for DIF, with or without --group.
     nonuniform
-        Let slopes differ between groups as well.
+        Compare whole curves, which is the default, or shifts only. A model of shifts cannot clear an item.
+    random_responders
+        The chance that an answer given at random is right; auto, to allow for it if the data show it; or none.
     equal_variance
         Assume that ability is equally spread in all groups.
     slopes
@@ -77,12 +86,17 @@ def dif(
     wanted = Reading(ci_prob=ci_prob, fdr=fdr, cut=cut, **words.arguments())
     if scales and cut is not None:
         raise InputError("--cut is a score on one scale's total. Leave out --scales, and name that scale's --items.")
+    if not (group or dif_by):
+        raise InputError("Name the column that holds the groups with --group, or covariates to test with --dif-by.")
     check_folder(out, FILES, reading.files(file))
     declared = DIFModel(
         without_small_groups(reading.read(file, ids=keep_ids), group, reference),
         group=group,
         reference=reference,
-        dif="nonuniform" if nonuniform else "uniform",
+        pooled=pooled,
+        dif_by=dif_by,
+        dif="auto" if nonuniform is None else "nonuniform" if nonuniform else "uniform",
+        random_responders=False if random_responders == "none" else random_responders,
         equal_variance=equal_variance,
         slopes=slopes,
         scales=item_lists(scales, "--scales"),

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from itemfair.cli.item_lists import item_lists
 from itemfair.errors import InputError
 from itemfair.models.priors import Priors
 
@@ -25,6 +26,9 @@ class ModelOptions:
         or none.
     skew
         The skewness of ability: auto, to allow for it if the data show it; none; or a number.
+    testlets
+        The items of each passage, such as 'P1=R432*' P2=Q1:Q5; the name of a column of --features; or none. By default
+        itemfair dif finds passages, and models them if they could move a verdict.
     covariates
         A formula in the person columns, such as 'age + school', for a latent regression.
     prior
@@ -35,6 +39,7 @@ class ModelOptions:
     ordinal: Literal["graded", "gpcm"] = "graded"
     guessing: float | Literal["auto", "estimate", "none"] = "auto"
     skew: float | Literal["auto", "none"] = "auto"
+    testlets: Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())] = None
     covariates: str | None = None
     prior: Annotated[dict[str, float], Parameter(show_default=False, negative=())] = field(default_factory=dict)
 
@@ -45,7 +50,12 @@ class ModelOptions:
             raise InputError(f"There is no prior {unknown.pop()!r}. Choose from {', '.join(vars(Priors()))}.")
         words: dict[Any, bool] = {"estimate": True, "none": False}
         named = {"link": self.link, "ordinal": self.ordinal, "covariates": self.covariates}
-        shapes = {"guessing": words.get(self.guessing, self.guessing), "skew": words.get(self.skew, self.skew)}
+        shapes: dict[str, Any] = {
+            "guessing": words.get(self.guessing, self.guessing),
+            "skew": words.get(self.skew, self.skew),
+        }
+        if self.testlets:
+            shapes["testlets"] = False if self.testlets == ["none"] else item_lists(self.testlets, "--testlets")
         return named | shapes | {"priors": Priors(**scales)}
 
 

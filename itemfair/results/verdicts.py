@@ -76,7 +76,8 @@ def judge(evidence: Evidence, ci_prob: float, n_draws: int) -> tuple[NDArray, ND
 
     def verdicts(nudge: float) -> NDArray:
         clear = [
-            (margin + nudge > 0) & (small <= _MOST_TRIVIAL + 2 * nudge * allowance) for margin, small in evidence.margins
+            (margin + nudge > 0) & (small <= _MOST_TRIVIAL + 2 * nudge * allowance)
+            for margin, small in evidence.margins
         ]
         negligible = evidence.p_negligible >= ci_prob + nudge * allowance
         rules = [
