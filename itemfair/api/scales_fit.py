@@ -31,6 +31,11 @@ _TABLES = [
     for name, method in inspect.getmembers(DIFFit, inspect.isfunction)
     if method.__annotations__.get("return") is pd.DataFrame and not name.startswith("_")
 ]
+_ONLY_SOME_HAVE: dict[str, Callable[[Any], object]] = {
+    "testlets": lambda spec: spec.testlets,
+    "bundle_dif": lambda spec: spec.testlets,
+    "threshold_dif": lambda spec: spec.data.n_categories.max() > 2,
+}
 
 
 class ScalesFit:
@@ -129,7 +134,8 @@ class ScalesFit:
 
         @wraps(getattr(DIFFit, name))
         def table(**options: Any) -> pd.DataFrame:
-            parts = self.fits.items()
+            having = _ONLY_SOME_HAVE.get(name, bool)
+            parts = [(scale, fit) for scale, fit in self.fits.items() if having(fit.spec)] or self.fits.items()
             return stacked({scale: getattr(fit, name)(**self._options_of(scale, options)) for scale, fit in parts})
 
         return table

@@ -36,7 +36,9 @@ class ScalesModel:
 
     def __init__(self, declare: Callable[..., Any], data: Responses, *, scales: ItemSets, **options: Any) -> None:
         # Whatever is wrong with the groups is said once, and not blamed on a scale.
-        self.grouped = split_groups(data, options.get("group"), options.get("reference"))
+        self.grouped = split_groups(
+            data, options.get("group"), options.get("reference"), pooled=bool(options.get("pooled"))
+        )
         self.models = {}
         for name, items in named_scales(scales, data, least=MIN_ITEMS).items():
             part = data.select(items=list(items))

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itemfair.data.structure.answers import Answers, people_needed
-from itemfair.likelihood import Likelihood, Parameters
+from itemfair.likelihood import Parameters
+from itemfair.models.specification import Specification
 
 _ANSWERS_PER_ITEM, _MOST_CELLS, _MOST_COPIES = 15_000, 30_000_000, 8
 _BANDS, _BAND_WIDTH = 14, 0.35  # in SDs of the total
@@ -28,15 +29,16 @@ class Tally:
     weights: NDArray
 
 
-def tallies(likelihood: Likelihood, parameters: Parameters, sets: Sequence[Sequence[int]]) -> tuple[Tally, Tally]:
+def tallies(spec: Specification, parameters: Parameters, sets: Sequence[Sequence[int]]) -> tuple[Tally, Tally]:
     """The data's and the model's. An item in one of `sets` is banded on the items outside it."""
+    likelihood, n_groups = spec.likelihood, len(spec.grouped.labels)
     n_people, n_items = likelihood.scores.shape
     wanted = min(people_needed(likelihood.scores[:: n_people // 2000 + 1], _ANSWERS_PER_ITEM), _MOST_CELLS // n_items)
     rng = np.random.default_rng(0)
     if wanted < n_people:
         likelihood = likelihood.select(np.sort(rng.choice(n_people, wanted, replace=False)))
     answers, top = Answers(likelihood.scores), likelihood.items.n_categories - 1
-    item, person = answers.item, answers.person
+    item, person, groups = answers.item, answers.person, spec.row_groups[likelihood.groups]
     weights = np.ones(answers.n_people) if likelihood.weights is None else likelihood.weights
     centre = answers.item_means(answers.score)[item]
     signs = np.sign(np.sum(parameters.slope, axis=0))[item]
@@ -54,11 +56,11 @@ def tallies(likelihood: Likelihood, parameters: Parameters, sets: Sequence[Seque
     answered = np.bincount(person, minlength=answers.n_people)
     others = np.maximum(answered[person] - with_its_set(np.ones(len(item))), 1)
     spread = (np.bincount(person, (answers.score - centre) * signs, len(answered)) / np.maximum(answered, 1)).std()
-    row, weight = (item * likelihood.n_groups + likelihood.groups[person]) * _BANDS, weights[person]
+    row, weight = (item * n_groups + groups[person]) * _BANDS, weights[person]
     per_band, per_point = 1 / (others * (spread + 1e-9) * _BAND_WIDTH), 1 / top[item]
 
     def tally(data_sets: Sequence[NDArray]) -> Tally:
-        sums, totals = np.zeros((4, n_items * likelihood.n_groups * _BANDS)), []
+        sums, totals = np.zeros((4, n_items * n_groups * _BANDS)), []
         for scores in data_sets:
             deviation = (scores - centre) * signs
             total = np.bincount(person, deviation, len(answered))
@@ -67,9 +69,12 @@ def tallies(likelihood: Likelihood, parameters: Parameters, sets: Sequence[Seque
             for each, values in zip(sums, (weight, weight**2, weight * share, weight * share**2), strict=True):
                 each += np.bincount(cell, values, len(each))
             totals.append(total / np.maximum(answered, 1))
-        size, squared_size, first, second = sums.reshape(4, n_items, -1, _BANDS)
+        table = sums.reshape(4, n_items, n_groups, _BANDS)
+        if spec.grouped.pooled:
+            table[:, :, 0] = table.sum(axis=2)
+        size, squared_size, first, second = table
         size = size + 1e-12
-        people = np.concatenate(totals), np.tile(likelihood.groups, len(totals)), np.tile(weights, len(totals))
+        people = np.concatenate(totals), np.tile(groups, len(totals)), np.tile(weights, len(totals))
         return Tally(size**2 / (squared_size + 1e-12), first / size, second / size, *people)
 
     copies = range(min(max(wanted // n_people, 1), _MOST_COPIES))

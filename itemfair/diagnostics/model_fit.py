@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.special import kolmogi, ndtri
 
 from itemfair.data.structure.proposals import trait_findings
-from itemfair.data.structure.search import Structure
 from itemfair.diagnostics.banded_fit import Tally, distribution_gap, gap_errors, tallies
-from itemfair.findings import Finding
+from itemfair.findings import REVIEW, Finding
+from itemfair.models.specification import Specification
 from itemfair.results.posterior import Posterior
-from itemfair.results.verdicts import DOUBTFUL, NEGLIGIBLE
+from itemfair.results.verdicts import DOUBTFUL
 
 _LEVEL = 0.05  # for each check, over all its items and groups
 _LEAST_ERROR = 0.01  # of an item's range
@@ -24,13 +24,12 @@ _LEAST_MEAN_ERROR = 0.03  # of an item's range, as a root mean square over the i
 def fit_findings(posterior: Posterior, effects: pd.DataFrame | None, ci_prob: float) -> Iterator[Finding]:
     """Several traits, the distribution of scores, and items and sets of items. `effects` is the table of verdicts."""
     spec = posterior.spec
-    structure = spec.structure
-    if structure.scales:
+    if spec.structure.scales:
         # Every other kind of misfit would follow from this one.
-        yield from trait_findings(structure, spec.grouped.all_items)
+        yield from trait_findings(spec.structure, spec.grouped.all_items)
         return
-    sets = _unmodelled(posterior, structure)
-    data, model = posterior.once("tallies", lambda: tallies(spec.likelihood, posterior.mean_parameters, sets))
+    sets = _unmodelled(spec)
+    data, model = posterior.once("tallies", lambda: tallies(spec, posterior.mean_parameters, sets))
     for g, group in enumerate(spec.grouped.labels):
         gap, scaled = distribution_gap(data, model, g)
         if gap >= _LEAST_DISTRIBUTION_GAP and scaled > kolmogi(_LEVEL / len(spec.grouped.labels)):
@@ -41,11 +40,10 @@ def fit_findings(posterior: Posterior, effects: pd.DataFrame | None, ci_prob: fl
         yield from _unexplained(data, model)
 
 
-def _unmodelled(posterior: Posterior, structure: Structure) -> list[list[int]]:
+def _unmodelled(spec: Specification) -> list[list[int]]:
     """The dependent sets, but for those that lie within one of the model's testlets."""
-    items, testlets = posterior.spec.data.items, posterior.spec.likelihood.testlets
-    sets = [[items.index(item) for item in each.items] for each in structure.sets]
-    return [each for each in sets if testlets is None or testlets[each].min() < 0 or np.ptp(testlets[each])]
+    sets = [[spec.data.items.index(item) for item in each.items] for each in spec.structure.sets]
+    return [each for each in sets if spec.testlet_codes[each].min() < 0 or np.ptp(spec.testlet_codes[each])]
 
 
 def _moved_verdicts(
@@ -54,17 +52,18 @@ def _moved_verdicts(
     grouped, ((level, tilt), (variance, tilt_variance)) = posterior.spec.grouped, errors
     items, signs = np.array(grouped.data.items), np.sign(np.sum(posterior.mean_parameters.slope, axis=0))
     table = effects.set_index(["focal", "item"]).reindex(pd.MultiIndex.from_product([grouped.focal, items]))
-    points, sd, size, flagged, span = (
+    points, sd, size, flagged, span, cutoff = (
         table[name].to_numpy(float, na_value=np.nan).reshape(level.shape)
-        for name in ("points", "sd", "size", "flagged", "range")
+        for name in ("points", "sd", "size", "flagged", "range", "cutoff")
     )
-    gap, level, sd = signs * points / span, signs * level, sd / span
+    gap, level, sd, negligible = signs * points / span, signs * level, sd / span, cutoff / span
+    verdict = table["verdict"].to_numpy().reshape(gap.shape)
     clear = ndtri(_LEVEL / 2 / errors[0].size) ** 2
 
     def calls(gap: NDArray) -> NDArray:
         """Shown to be small, flagged and perhaps not small, or neither."""
         margin = ndtri((1 + ci_prob) / 2) * sd
-        return np.select([np.abs(gap) + margin < NEGLIGIBLE, np.abs(gap) > margin], [0, 1], 2)
+        return np.select([np.abs(gap) + margin < negligible, np.abs(gap) > margin], [0, 1], 2)
 
     def moves(error: NDArray) -> NDArray:
         # A total measures the trait with error, so only part of a misfit shows. The call is tried at a half more.
@@ -83,9 +82,9 @@ def _moved_verdicts(
     # What the anchor's items share goes into the impact.
     shared = shared - np.ma.median(np.ma.masked_where(flagged != 0, shared), axis=1).filled(0)[:, None]
     makes_slope = (
-        (tilt**2 > clear * tilt_variance) & (flagged == 1) & (np.abs(tilt) >= np.maximum(size, NEGLIGIBLE) / 2)
+        (tilt**2 > clear * tilt_variance) & (verdict == REVIEW) & (np.abs(tilt) >= np.maximum(size, negligible) / 2)
     )
-    splits_anchor = (table["verdict"] == DOUBTFUL).to_numpy().reshape(gap.shape) & (np.abs(shared) >= _LEAST_ERROR)
+    splits_anchor = (verdict == DOUBTFUL) & (np.abs(shared) >= _LEAST_ERROR)
     found = {
         "dependence_misfit": (shared**2 > _CLEAR_OF_A_SET * shared_variance) & (moves(shared) | splits_anchor),
         "item_misfit": ((own**2 > clear * variance) & moves(own)) | (makes_slope & (set_of == 0)),

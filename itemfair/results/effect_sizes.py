@@ -4,20 +4,48 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from itemfair.findings import REVIEW
+from itemfair.findings import REVIEW, UNTESTED
 from itemfair.results.intervals import summarise
 from itemfair.results.item_tests import CROSSING, spread_over
 from itemfair.results.keying import miskeyed
 from itemfair.results.posterior import pooled
 from itemfair.results.score_gaps import ScoreGaps, score_gaps
-from itemfair.results.verdicts import LATENT_LARGE, LATENT_NEGLIGIBLE, Evidence, cutoffs, judge, under_both
+from itemfair.results.verdicts import (
+    DOUBTFUL,
+    LATENT_LARGE,
+    LATENT_NEGLIGIBLE,
+    SEVERAL_TRAITS,
+    Evidence,
+    cutoffs,
+    judge,
+    under_both,
+)
 
+_LEANS = 0.25  # of the negligible gap, for a scale's median item
 _ONE_WAY = 0.8  # curves that cross still favour one group if this much of the gap is left after cancelling
 
 
 def effect_table(gaps: ScoreGaps) -> pd.DataFrame:
     """See `DIFFit.effect_sizes`."""
-    return gaps.posterior.once(("effects", gaps.anchor, gaps.ci_prob, gaps.fdr), lambda: _under_every_anchor(gaps))
+    return gaps.posterior.once(("effects", gaps.anchor, gaps.ci_prob, gaps.fdr), lambda: _allowing_for_traits(gaps))
+
+
+def _allowing_for_traits(gaps: ScoreGaps) -> pd.DataFrame:
+    """With several traits in one model, a scale whose items all lean one way shows the groups' gap in its own trait.
+
+    Its items can then be neither blamed nor cleared, and that, not the anchor, is what leaves any item in doubt.
+    """
+    table, posterior = _under_every_anchor(gaps), gaps.posterior
+    if not (scales := posterior.spec.structure.scales):
+        return table
+    scale = table["item"].map({item: k for k, items in enumerate(scales) for item in items})
+    signs = pd.Series(np.sign(posterior.mean_parameters.slope.sum(axis=0)), posterior.spec.data.items)
+    lean = (table["points"] / table["cutoff"] * table["item"].map(signs)).groupby([table["focal"], scale])
+    apart = (lean.transform("median").abs() > _LEANS) | (table["verdict"] == DOUBTFUL)
+    apart &= table["verdict"] != UNTESTED
+    table["verdict"] = table["verdict"].mask(apart, SEVERAL_TRAITS)
+    table.loc[apart, "borderline"] = False
+    return table
 
 
 def _under_every_anchor(gaps: ScoreGaps) -> pd.DataFrame:

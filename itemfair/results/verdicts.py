@@ -11,10 +11,11 @@ from itemfair.models.specification import Specification
 from itemfair.results.flags import MCSES
 
 DOUBTFUL = "anchor in doubt"
+SEVERAL_TRAITS = "needs its own scale"
 MISKEYED = "check the key"
 NO_SHIFT = "no shift, curve not examined"
 ASSUMED = "assumed fair"
-VERDICTS = (REVIEW, MISKEYED, DOUBTFUL, SLIGHT, UNKNOWN, NO_SHIFT, FAIR, ASSUMED, UNTESTED)
+VERDICTS = (REVIEW, MISKEYED, DOUBTFUL, SEVERAL_TRAITS, SLIGHT, UNKNOWN, NO_SHIFT, FAIR, ASSUMED, UNTESTED)
 
 # Where a negligible gap ends and a large one starts. For a binary item these are standardised P-DIF's customary
 # cut-offs, and for a rating scale those of ETS's classes AA and CC, in SDs of the item's score.

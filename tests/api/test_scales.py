@@ -104,3 +104,12 @@ def test_the_command_writes_one_report_whose_links_lead_to_the_right_cards(frame
     links = {item: target for target, item in re.findall(r'href="#([^"]+)">([sw]\d+)<', page)}
     cards = {item: name for name, item in re.findall(r'<article id="([^"]+)">\s*<div><h3>([sw]\d+)', page)}
     assert links == cards and {"s0", "w0"} <= set(cards) and len(set(cards.values())) == len(cards)
+
+
+def test_undeclared_traits_are_named_and_the_second_is_not_called_biased(data):
+    undeclared = fair.DIFModel(data, **GROUPS).fit(seed=1, progress=False)
+    [traits] = [each for each in undeclared.findings() if each.kind == "several_traits"]
+    assert traits["patterns"] == {"s": ["s0:s13"], "w": ["w0:w6"]}
+    verdicts = undeclared.effect_sizes().set_index("item")["verdict"]
+    assert set(verdicts.filter(like="w")) == {"needs its own scale"}
+    assert verdicts["s0"] == "review"

@@ -9,6 +9,7 @@ import itemfair as fair
 from benchmarks.structure_study import simulate
 
 KINDS = {"item_misfit", "dependence_misfit", "score_misfit", "means_misfit", "several_traits"}
+SEARCHED = ("guessing", "skew", "random_responders", "testlets")
 pytestmark = pytest.mark.filterwarnings("ignore::itemfair.ConvergenceWarning")
 
 
@@ -18,7 +19,7 @@ def misfit(model):
 
 
 def plain(data, reference="reference", **options):
-    return fair.DIFModel(data, group="group", reference=reference, guessing=False, skew=False, **options)
+    return fair.DIFModel(data, group="group", reference=reference, **dict.fromkeys(SEARCHED, False), **options)
 
 
 def test_a_right_model_has_no_finding():
@@ -54,3 +55,10 @@ def test_a_pile_of_people_at_the_top_is_a_finding():
 def test_features_that_miss_the_items_means_need_a_residual(residual, kinds):
     data = fair.datasets.verbal_aggression()
     assert set(misfit(fair.LLTM(data, "mode", item_residual=residual))) - {"score_misfit"} == kinds
+
+
+@pytest.mark.parametrize("options", [{"pooled": True}, {"reference": "reference", "dif_by": "older"}], ids=str)
+def test_a_pool_or_covariates_raise_no_false_alarm(options):
+    data = fair.simulate_dif(3000, 10, n_groups=3, impact=[-1, 0.5], seed=2)
+    data = replace(data, covariates=data.covariates.assign(older=np.arange(3000) % 2))
+    assert misfit(fair.DIFModel(data, group="group", **options)) == {}
