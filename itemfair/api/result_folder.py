@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from itemfair.api.dif_fit import DIFFit
 from itemfair.api.fit import Fit
 from itemfair.api.scales_fit import ScalesFit
@@ -20,7 +18,7 @@ from itemfair.report.view import View
 from itemfair.report.vocabulary import Words
 from itemfair.writing import replacing, write_table
 
-_TABLES = ("dif", "slope_dif", "impact", "items", "counts", "correlations")
+_TABLES = ("dif", "slope_dif", "threshold_dif", "bundle_dif", "dif_by", "impact", "items", "counts", "correlations")
 FILES = (*(f"{name}.csv" for name in _TABLES), "forest.png", "fit.nc", "report.html")
 
 
@@ -57,7 +55,7 @@ def write_dif_results(
         _write_scales(fit, folder, reading, command)
         return
     view = reading.view(fit)
-    tables = _tables(view)
+    tables = view.tables()
 
     def write_data() -> None:
         fit.save(draft / "fit.nc")
@@ -73,16 +71,8 @@ def write_dif_results(
         write_report(view, draft / "report.html", command=command)
 
 
-def _tables(view: View) -> dict[str, pd.DataFrame]:
-    tables = {"dif": view.shifts, "impact": view.impact, "items": view.items}
-    tables |= {"slope_dif": view.slopes} if view.settings.dif == "nonuniform" else {}
-    return {name: table.assign(converged=view.convergence.ok) for name, table in tables.items()} | {
-        "counts": view.counts
-    }
-
-
 def _write_scales(fit: ScalesFit, folder: Path, reading: Reading, command: str) -> None:
-    own = {scale: _tables(view) for scale, view in fit.views(**vars(reading)).items()}
+    own = {scale: view.tables() for scale, view in fit.views(**vars(reading)).items()}
     with replacing(folder, FILES) as draft:
         for name in {name for tables in own.values() for name in tables}:
             table = stacked({scale: tables[name] for scale, tables in own.items() if name in tables})

@@ -11,11 +11,11 @@ from matplotlib.ticker import MaxNLocator
 
 from itemfair.data.names import choose, listing
 from itemfair.errors import InputError
+from itemfair.findings import REVIEW
 from itemfair.report.page import Plot
 from itemfair.report.style import COLOURS, GREY, INK, ShownFigure, inches, literal, panel, styled, svg
 from itemfair.report.view import View
 from itemfair.report.vocabulary import Words
-from itemfair.report.wording import flagged_rows
 from itemfair.results.curves import Curves
 from itemfair.results.whole_test import CLEANED, WHOLE
 
@@ -26,17 +26,17 @@ _UNFLAGGED_PANELS = 6
 
 
 def plot_items(view: View, items: str | Sequence[str] | None) -> Figure:
-    """Curves by group over observed scores: by default of the flagged items or, if none is, the largest shifts."""
+    """Curves by group over observed scores: by default of the items for review, or else of the largest shifts."""
     if view.empty:
         raise InputError("There is nothing to plot: a group of so few people could be recognised.")
     grouped, analysed, titles = view.grouped, view.spec.data.items, {}
     chosen = list(analysed[:_UNFLAGGED_PANELS]) if items is None else choose(items, grouped.all_items, "item")
     if view.settings.dif:
         table = view.effects.sort_values("dif", key=abs, ascending=False)
-        flagged = list(flagged_rows(table)["item"].unique())
-        titles = dict.fromkeys(flagged, " (flagged)")
+        flagged = list(table.loc[table["verdict"] == REVIEW, "item"].unique())
+        titles = dict.fromkeys(flagged, " (review)")
         if items is None:
-            chosen = flagged or list(table.dropna(subset="dif")["item"].unique()[:_UNFLAGGED_PANELS])
+            chosen = flagged[:_MOST_PANELS] or list(table.dropna(subset="dif")["item"].unique()[:_UNFLAGGED_PANELS])
     if left_out := [item for item in chosen if item not in analysed]:
         raise InputError(f"{listing(left_out)} was left out of the model, so it has no curve. fit.items() says why.")
     if not 0 < len(chosen) <= _MOST_PANELS:

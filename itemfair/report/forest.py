@@ -22,6 +22,8 @@ _SCALES = {
     "share": ("Gap at equal {w.trait}, as a share of the item's points", "{w.favours}", 1),
     "points": ("Gap at equal {w.trait}, in score points", "{w.favours}", 1),
     "bias": ("Scoring bias, in score points", "AI favours", 1),
+    "threshold_dif": ("Shift of the threshold, beyond the item's own", "more often in", -1),
+    "dif_by": ("Shift as the covariate rises, at equal {w.trait}", "", -1),
     "slope_dif": ("Log ratio of slopes", "steeper for", 1),
 }
 _QUIET: dict[str, Any] = {"color": GREY, "marker": "o", "ms": 4, "mfc": "white"}
@@ -32,6 +34,8 @@ _LOOKS = {
     "flagged but negligible": _LOUD | {"mfc": "white", "ms": 4},
     "anchor in doubt": _QUIET | {"marker": "s"},
     "shown to be fair": _QUIET | {"color": COLOURS[0], "mfc": COLOURS[0]},
+    "check the key": _LOUD | {"color": INK, "marker": "X"},
+    "no shift, curve not examined": _QUIET | {"color": COLOURS[5], "mfc": COLOURS[5]},
     "assumed fair": _QUIET | {"color": COLOURS[0]},
 }
 _TESTS = Words()
@@ -58,7 +62,7 @@ def forest(table: pd.DataFrame, reference: str, words: Words = _TESTS, *, remark
 def forest_plots(
     table: pd.DataFrame, reference: str, words: Words = _TESTS, *, negligible: float | None = None
 ) -> list[Plot]:
-    """The same as images that each fit a printed page, with effects under `negligible` shaded."""
+    """The same as images that each fit a page, with effects under `negligible`, or a `cutoff` column, shaded."""
     with styled():
         plan = _Plan(table.drop(columns="converged", errors="ignore"), reference, words, negligible)
         description = f"Forest plot: {plan.label.lower()}, with intervals. The tables have the same figures."
@@ -74,13 +78,14 @@ class _Plan:
             raise InputError(f"A forest plot needs a table with rows and one of the columns {', '.join(_SCALES)}.")
         label, side, self.focal_sign = _SCALES[column]
         self.label, self.side = literal(label.format(w=words), 120), side.format(w=words)
-        self.reference, self.words, self.negligible = reference, words, negligible
+        self.reference, self.words = reference, words
         n_items, n_groups = table["item"].nunique(), table["focal"].nunique()
         pieces = ceil(n_items / _MOST_ROWS)
-        self.titled, self.rows, alone = n_groups > 1, ceil(n_items / pieces), pieces * n_groups == 1
+        self.titled, self.rows, alone = n_groups > 1 or not side, ceil(n_items / pieces), pieces * n_groups == 1
         flags = table["flagged"].map({True: "flagged", False: "not flagged"})
         self.table = table = table.assign(
             value=table[column],
+            cutoff=table.get("cutoff", negligible or np.nan) if column in ("share", "points", "bias") else np.nan,
             label=[_label(item, words.texts.get(item), 48 if alone else 24) for item in table["item"]],
             look=table.get("verdict", flags).where(flags.notna() & table[column].notna()),
         )
@@ -95,7 +100,7 @@ class _Plan:
         # One wild interval must not squeeze all the others, so it may run off the edge.
         ends = tested[["lower", "upper"]].abs().max(axis=1)
         widest = max(4 * ends.median(), 1.5 * tested["value"].abs().max())
-        reach = [min(ends.max(), widest), 1.5 * (negligible or 0), 0.01]
+        reach = [min(ends.max(), widest), 1.5 * table["cutoff"].max(), 0.01]
         self.limit = 1.06 * float(np.nanmax(reach))
 
     def figure(self, bands: list[list[pd.DataFrame]], remark: str = "") -> Figure:
@@ -105,7 +110,7 @@ class _Plan:
         pitch, each = top + height + _BOTTOM - 0.2, width / self.across
         if not np.all(self.table.get("converged", True)):
             remark = f"NOT CONVERGED: do not rely on this plot. {remark}"
-        below = _LEGEND - 0.1 * (self.across == 1) + 0.2 * bool(remark)
+        below = _LEGEND - 0.1 * (self.across == 1) + 0.2 * bool(remark) + 0.2 * (self.table["look"].nunique() > 4)
         figure = ShownFigure(figsize=(width, pitch * len(bands) + below))
         for down, band in enumerate(bands):
             for across, rows in enumerate(band):
@@ -114,9 +119,11 @@ class _Plan:
         present = set(self.table["look"].dropna())
         looks = [name for name in dict.fromkeys([*_LOOKS, *sorted(present)]) if name in present]
         handles: list = [Line2D([], [], label=name.capitalize(), **_LOOKS.get(name, _QUIET)) for name in looks]
-        handles += [Patch(color=PALE, label="Negligible")] if self.negligible else []
+        handles += [Patch(color=PALE, label="Negligible in points")] if self.table["cutoff"].count() else []
         spacing: dict = {"borderaxespad": 0.2, "columnspacing": 1.2, "fontsize": 8.5}
-        figure.legend(handles=handles, loc="lower center", ncols=len(handles) or 1, title=remark or None, **spacing)
+        figure.legend(
+            handles=handles, loc="lower center", ncols=min(len(handles) or 1, 5), title=remark or None, **spacing
+        )
         return figure
 
     def _draw(self, ax: Axes, rows: pd.DataFrame) -> None:
@@ -126,8 +133,9 @@ class _Plan:
         ax.xaxis.set_major_locator(MaxNLocator(8 if self.across == 1 else 4, steps=[1, 2, 5, 10], symmetric=True))
         ax.tick_params(labelsize=self.size)
         ax.set_xlabel(self.label if self.across == 1 else self.label.replace(", ", ",\n"), fontsize=self.size)
-        if self.negligible:
-            ax.axvspan(-self.negligible, self.negligible, color=PALE, lw=0, zorder=0)
+        if rows["cutoff"].count():
+            edges, band = np.arange(len(rows) + 1) - 0.5, np.append(rows["cutoff"].fillna(0), 0)
+            ax.fill_betweenx(edges, -band, band, step="post", color=PALE, lw=0, zorder=0)
         ax.hlines(y, -self.limit, self.limit, color=PALE, lw=0.5, zorder=0)
         ax.axvline(0, color=INK, lw=0.7)
         for name, own in rows.assign(y=y).groupby("look"):
@@ -141,10 +149,11 @@ class _Plan:
             if pd.isna(shown):
                 ax.text(0.04 * self.limit, row, "no result", va="center", size=self.size, color=GREY, style="italic")
         longest = {1: 24, 2: 12, 3: 9}[self.across]
-        left, right = [literal(self.words.group(name), longest) for name in (self.reference, focal)][:: self.focal_sign]
+        sides = [f"{self.side} {literal(self.words.group(name), longest)}" for name in (self.reference, focal)]
+        left, right = (sides if self.side else [self.words.harder, self.words.easier])[:: self.focal_sign]
         above = {"xycoords": "axes fraction", "textcoords": "offset points", "size": self.size - (self.across > 2)}
-        ax.annotate(f"← {self.side} {left}", (0.5, 1), (-5, 5), ha="right", **above)  # type: ignore[arg-type]
-        ax.annotate(f"{self.side} {right} →", (0.5, 1), (5, 5), ha="left", **above)  # type: ignore[arg-type]
+        ax.annotate(f"← {left}", (0.5, 1), (-5, 5), ha="right", **above)  # type: ignore[arg-type]
+        ax.annotate(f"{right} →", (0.5, 1), (5, 5), ha="left", **above)  # type: ignore[arg-type]
         if self.titled:
             ax.set_title(literal(self.words.group(focal)), size=9, weight="bold", y=1, pad=20)
 

@@ -7,8 +7,7 @@ import pandas as pd
 from itemfair.data.small_groups import FEWEST
 from itemfair.diagnostics.model_fit import fit_findings
 from itemfair.findings import Finding
-from itemfair.report.view import View
-from itemfair.report.wording import flagged_rows
+from itemfair.report.view import View, by_verdict
 from itemfair.results import verdicts
 from itemfair.results.bundles import bundle_findings
 from itemfair.results.cautions import link_findings, speed_findings
@@ -18,112 +17,166 @@ from itemfair.results.parameters import item_findings
 
 # Further things to look for in every fit. Their findings pass through the small-cell rule like the rest.
 SOURCES: tuple[Callable[[View], Iterable[Finding]], ...] = (
+    lambda view: item_findings(view.posterior),
+    lambda view: speed_findings(view.gaps) if view.settings.dif else (),
     lambda view: fit_findings(view.posterior, view.effects if view.settings.dif else None, view.ci_prob),
     lambda view: design_findings(view.posterior),
-    lambda view: item_findings(view.posterior),
-    lambda view: (*speed_findings(view.gaps), *link_findings(view.gaps)) if view.settings.dif else (),
-    lambda view: bundle_findings(view.gaps) if view.settings.dif and view.spec.testlets else (),
     lambda view: lltm_findings(view.posterior, view.ci_prob) if view.settings.features else (),
 )
 _KINDS = {
-    verdicts.MISKEYED: "check_key",
-    verdicts.NO_SHIFT: "no_shift",
-    verdicts.SLIGHT: "negligible",
+    verdicts.MISKEYED: "key_to_check",
     verdicts.DOUBTFUL: "unsettled",
+    verdicts.SEVERAL_TRAITS: "other_trait",
+    verdicts.SLIGHT: "negligible",
     verdicts.FAIR: "shown_fair",
+    verdicts.NO_SHIFT: "no_shift",
     verdicts.UNKNOWN: "too_little_data",
     verdicts.ASSUMED: "assumed_fair",
 }
+# With several traits these are symptoms, and would send the reader after the wrong cause.
+_SYMPTOMS: tuple[str, ...] = (
+    "rival_anchors",
+    "no_fair_majority",
+    "anchors_disagree",
+    "link_doubt",
+    "totals_in_doubt",
+    "bundle_gap",
+)
+_SYMPTOMS += ("testlets_added", "reversed_items", "weak_slopes", "total_gap", "gap_at_cut", "gap_without_flagged")
 
 
 def gather(view: View) -> list[Finding]:
+    if view.empty:
+        return [Finding("too_few_people", "headline", fewest=FEWEST)]
     found, checks = [], view.convergence.checks
     if not view.convergence.ok:
         found.append(Finding("not_converged", "caution", problems=tuple(checks.loc[~checks["ok"], "problem"])))
-    if view.empty:
-        return [Finding("too_few_people", "headline", fewest=FEWEST)]
     found += view.small.findings(finding for source in SOURCES for finding in source(view))
-    if view.settings.dif:
+    if view.judges:
         found += _verdicts(view)
+        found += view.small.findings(view.posterior.anchored(view.anchor).doubts.values())
     elif not view.settings.features:
         found.append(Finding("no_dif_model", "headline"))
     found += view.small.findings(_groups(view)) if view.focal else []
     if hidden := view.small.groups:
         found.append(Finding("small_groups", "caution", n_groups=len(hidden), fewest=FEWEST))
-    return found
+    several_traits = any(each.kind == "several_traits" for each in found)
+    return [each for each in found if not (several_traits and each.kind in _SYMPTOMS)]
 
 
 def _verdicts(view: View) -> Iterator[Finding]:
-    """From the table that the small-cell rule has already been through, in counts that add up."""
-    effects, reference = view.effects, view.grouped.reference
-    tested, flagged = effects[effects["flagged"].notna()], flagged_rows(effects)
+    """From the tables that the small-cell rule has already been through, in counts that add up."""
+    tables = [*([view.effects] if view.settings.dif else []), *([view.by_terms] if view.spec.dif_by else [])]
+    rows = pd.concat([table[["item", "verdict"]] for table in tables], ignore_index=True)
+
+    def items(*names: str, every: bool = False) -> pd.Index:
+        has = rows["verdict"].isin(names).groupby(rows["item"], sort=False).agg("all" if every else "any")
+        return has.index[has]
+
+    n_items, review = rows["item"].nunique(), items(verdicts.REVIEW)
+    n_tested = n_items - len(items(verdicts.UNTESTED, every=True))
     yield Finding(
         "verdicts",
         "headline",
-        items=flagged["item"].unique(),
-        n_items=effects["item"].nunique(),
-        n_tested=tested["item"].nunique(),
-        n_settled=(settled := tested.loc[tested["verdict"] != verdicts.DOUBTFUL, "item"].nunique()),
-        n_review=flagged.loc[flagged["verdict"] != verdicts.SLIGHT, "item"].nunique(),
-        n_fair=int((effects["verdict"] == verdicts.FAIR).groupby(effects["item"]).all().sum()),
+        items=review,
+        n_items=n_items,
+        n_tested=n_tested,
+        n_settled=n_items - len(items(verdicts.UNTESTED, verdicts.DOUBTFUL, every=True)),
+        n_keys=len(items(verdicts.MISKEYED).difference(review)),
+        n_doubtful=len(items(verdicts.DOUBTFUL).difference(review)),
+        n_fair=len(items(verdicts.FAIR, every=True)),
     )
-    yield from _across_groups(view) if view.many else ()
-    for focal, own in effects.groupby("focal", sort=False) if not view.many else ():
-        yield from _comparison(own, (str(focal), reference))
-    if settled and len(flagged):
-        rate = (1 - view.ci_prob) * (2 if view.settings.dif == "nonuniform" else 1)
-        yield Finding("chance_flags", fdr=view.fdr, rate=rate, expected=rate * len(tested))
-    yield Finding("flag_rule", "note", anchor=view.gaps.anchor, ci_prob=view.ci_prob, fdr=view.fdr)
+    if view.settings.dif and view.many:
+        yield from _across_groups(view)
+    elif view.settings.dif:
+        for focal in view.focal:
+            yield from _comparison(view, focal)
+    yield from _terms(view) if view.spec.dif_by else ()
+    if len(review):
+        yield Finding("chance_reviews", "note", fdr=view.fdr, rate=1 - view.ci_prob, n_items=n_tested)
+    parts = ["shift", *["slope"] * (view.settings.dif == "nonuniform"), *["gap"] * ("gap_dif" in view.spec.variables)]
+    yield Finding("flag_rule", "note", anchor=view.posterior.anchor(view.anchor), parts=parts)
 
 
 def _across_groups(view: View) -> Iterator[Finding]:
-    effects, review = view.effects, view.pressing[view.pressing["verdict"] == verdicts.REVIEW]
-    tally = effects["verdict"].value_counts()
-    yield Finding(
-        "comparisons", n_groups=len(view.focal), verdicts={v: int(tally[v]) for v in verdicts.VERDICTS if v in tally}
-    )
+    review = view.pressing[view.pressing["verdict"] == verdicts.REVIEW]
+    yield Finding("comparisons", n_groups=len(view.focal), pooled=view.grouped.pooled, verdicts=_tally(view.effects))
     if len(review):
         by_item, by_group = review["item"].value_counts(), review["focal"].value_counts()
         yield Finding("travels_badly", items=by_item.index, n_groups=by_item.to_dict())
         yield Finding("groups_most_affected", n_items=by_group.to_dict())
 
 
-def _comparison(effects: pd.DataFrame, groups: tuple[str, str]) -> Iterator[Finding]:
+def _comparison(view: View, focal: str) -> Iterator[Finding]:
+    effects, groups = view.effects[view.effects["focal"] == focal], (focal, view.grouped.reference)
     verdict, items = effects["verdict"], effects["item"]
-    review = effects[verdict == verdicts.REVIEW].sort_values("size", ascending=False)
-    sides = review["favours"].map({groups[0]: "focal", groups[1]: "reference"}).fillna("neither")
+    review = view.pressing[(view.pressing["focal"] == focal) & (view.pressing["verdict"] == verdicts.REVIEW)]
+    sides = review["favours"].map({focal: "focal", groups[1]: "reference"})
+    sides = sides.fillna(review["slope"].map({True: "slope", False: "thresholds"}))
     found = [
         Finding("review", items=review["item"][sides == side], groups=groups, favours=side)
-        for side in ("reference", "focal", "neither")
+        for side in ("reference", "focal", "slope", "thresholds")
     ]
-    found += [Finding(kind, items=items[verdict == name], groups=groups) for name, kind in _KINDS.items()]
+    for name, kind in _KINDS.items():
+        signs = tuple(items[(verdict == name) & _true(effects["flagged"])])
+        found.append(Finding(kind, items=items[verdict == name], groups=groups, flagged=signs))
     for why, own in effects[verdict == verdicts.UNTESTED].groupby("note", sort=False):
         found.append(Finding("untested", items=own["item"], groups=groups, why=why))
-    found.append(Finding("borderline", items=items[effects["borderline"].fillna(False).astype(bool)], groups=groups))
+    # A chance of a few points between fair and unknown changes nobody's decision.
+    found.append(Finding("borderline", items=items[_true(effects["borderline"] & effects["flagged"])], groups=groups))
     return (finding for finding in found if finding.items)
 
 
+def _terms(view: View) -> Iterator[Finding]:
+    for term, own in view.by_terms.groupby("term", sort=False):
+        review = by_verdict(own, own["points"].abs()).query("verdict == @verdicts.REVIEW")
+        for rises, side in review.groupby(review["dif"] < 0):
+            yield Finding("review_by_term", items=side["item"], term=term, rises=rises)
+        if rest := _tally(own[own["verdict"] != verdicts.REVIEW]):
+            yield Finding("rest_by_term", term=term, verdicts=rest, others=bool(len(review)))
+
+
 def _groups(view: View) -> Iterator[Finding]:
-    """The gap in the total score, and impact."""
-    doubts = view.posterior.anchored(view.anchor).doubts
-    totals = view.whole_test.findings if view.settings.dif else ()
-    yield from (finding for finding in totals if finding.severity == "caution")
+    """The gap in the total score and impact, each with what casts doubt on it."""
+    dif, doubts = view.settings.dif, view.posterior.anchored(view.anchor).doubts
+    totals, link = (view.whole_test.findings, list(link_findings(view.gaps))) if dif else ((), [])
+    yield from (each for each in totals if each.kind == "mean_anchor")
+    yield from bundle_findings(view.gaps) if dif and view.spec.testlets else ()
     if view.many:
-        means = view.impact.set_index("focal")["impact"]
-        ends = {"lowest": (means.idxmin(), means.min()), "highest": (means.idxmax(), means.max())}
-        yield Finding("range_of_means", reference=view.grouped.reference, **ends)  # type: ignore[arg-type]
+        yield from _means(view)
+        yield from (each for each in link if each.severity == "caution")
         return
     for row in view.impact.to_dict("records"):
         groups = (row["focal"], view.grouped.reference)
-        if row["focal"] in doubts:
-            yield Finding("totals_in_doubt", groups=groups)
-            continue
         if totals and view.gaps.anchor != "mean":
-            own = [finding for finding in totals if finding.groups == groups and finding.severity == "result"]
+            own = [each for each in totals if each.groups == groups and each.severity == "result"]
             # What dropping the flagged items does is news only if there is a gap to mend.
-            gaps = [finding for finding in own if finding.kind != "gap_without_flagged"]
-            yield from (
-                own if view.shows_dropped and any(finding["lower"] * finding["upper"] > 0 for finding in gaps) else gaps
-            )
-        figures = {name: row[name] for name in ("impact", "lower", "upper")}
-        yield Finding("impact", groups=groups, ci_prob=view.ci_prob, **figures)
+            gaps = [each for each in own if each.kind != "gap_without_flagged"]
+            yield from own if view.shows_dropped and any(each["lower"] * each["upper"] > 0 for each in gaps) else gaps
+        yield Finding(
+            "impact", groups=groups, ci_prob=view.ci_prob, **{name: row[name] for name in ("impact", "lower", "upper")}
+        )
+        beside = [each.but(severity="result") for each in link if each.groups == groups]
+        if row["focal"] in doubts and all(each.kind != "anchors_disagree" for each in beside):
+            beside.append(Finding("totals_in_doubt", groups=groups))
+        yield from beside
+
+
+def _means(view: View) -> Iterator[Finding]:
+    table = view.impact.set_index("focal")
+    means = table["impact"]
+    ends: dict = {"lowest": (means.idxmin(), means.min()), "highest": (means.idxmax(), means.max())}
+    yield Finding("range_of_means", reference=view.grouped.reference, **ends)
+    if "unadjusted" in table:
+        moved = means - table["unadjusted"]
+        most = moved.abs().idxmax()
+        yield Finding("means_moved", most=(most, moved[most]), link_error=table["link_error"].median())
+
+
+def _tally(table: pd.DataFrame) -> dict[str, int]:
+    tally = table["verdict"].value_counts()
+    return {verdict: int(tally[verdict]) for verdict in verdicts.VERDICTS if verdict in tally}
+
+
+def _true(column: pd.Series) -> pd.Series:
+    return column.fillna(False).astype(bool)

@@ -3,12 +3,10 @@
 import platform
 from collections.abc import Sequence
 
-import numpy as np
-
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.report.cards import count_table
 from itemfair.report.page import Block, Bullets, Column, Facts, Folded, Section, Table
-from itemfair.report.privacy import FEWEST, command_blocks, data_summary
+from itemfair.report.privacy import FEWEST, command_blocks, data_summary, term_cells
 from itemfair.report.view import View
 from itemfair.report.wording import decimals, estimate, sentence
 from itemfair.results import parameters
@@ -28,34 +26,13 @@ _CHECKS = {
 }
 
 
-def impact_section(view: View) -> Section:
-    grouped, settings, table, ci_prob = view.grouped, view.settings, view.impact, view.ci_prob
-    columns = [Column("focal", "Group"), Column("people", "People", ",d")]
-    columns.append(estimate("impact", "Difference in average", ci_prob, f"+.{decimals(table['sd'])}f"))
-    if not settings.equal_variance:
-        columns.append(estimate("ability_sd", "Ratio of spreads", ci_prob, ".2f", "ability_sd_"))
-    text = (
-        f"Impact is a real difference between groups in {view.words.noun}, "
-        + ("after allowing for DIF. " if settings.dif else "assuming that no item has DIF. ")
-        + "It is not in itself unfair. Figures are in standard deviations of group "
-        f"{view.words.group(grouped.reference)}, and a positive difference means that the group named is higher."
-    )
-    if settings.covariates:
-        text += f" They compare people who are alike in {settings.covariates}, and are in residual standard deviations."
-    shown = Table(
-        view.labelled(table.assign(people=table["focal"].map(grouped.sizes))), [*columns, Column("note", "Note")]
-    )
-    return Section("How much the groups differ (impact)", [text, shown], "Impact")
-
-
 def regression_section(view: View) -> Section:
     spec, ci_prob, table = view.spec, view.ci_prob, parameters.regression_table(view.posterior, view.ci_prob)
     assert spec.covariate_design is not None
-    # A term that sets a few people apart, such as a rare category, estimates those people's ability.
-    apart = [len(column) - np.unique(column, return_counts=True)[1].max() for column in spec.covariate_design.matrix.T]
-    table, hidden = table[np.array(apart) >= FEWEST], sum(n < FEWEST for n in apart)
+    hidden = term_cells(spec.covariate_design, spec.data).groups
+    table = table[~table["term"].isin(hidden)]
     columns = [Column("term", "Covariate"), estimate("estimate", "Effect", ci_prob, f"+.{decimals(table['sd'])}f")]
-    caption = f"Terms that concern fewer than {FEWEST} people are not shown ({hidden} here)." if hidden else ""
+    caption = f"Terms that concern fewer than {FEWEST} people are not shown ({len(hidden)} here)." if hidden else ""
     text = f"The change in {view.words.trait}, in residual standard deviations, for one unit of each covariate."
     return Section(f"{view.words.axis} and the covariates", [text, Table(table, columns, caption)], "Covariates")
 

@@ -15,7 +15,7 @@ def agreement_section(view: View) -> Section:
     """Only the rows that some method or anchor flags are listed."""
     table, grouped, ci_prob = view.agreement, view.grouped, view.ci_prob
     if table is None:
-        text = "They were not run for so many groups. In Python, fit.agreement() runs them for each group in turn."
+        text = "They compare two groups at a time, and were not run. For a second opinion, analyse one pair of groups."
         return Section("Do other methods agree?", [text], "Other methods")
     others = {name: title for name, title in _ANCHORS.items() if not table[name].equals(table["bayesian"])}
     listed = table[["bayesian", *others, *METHODS]].fillna(False).any(axis=1)

@@ -9,8 +9,10 @@ from pathlib import PureWindowsPath
 import numpy as np
 import pandas as pd
 
+from itemfair.data.formula import Design
 from itemfair.data.groups import Grouped
 from itemfair.data.names import count
+from itemfair.data.responses import Responses
 from itemfair.data.small_groups import FEWEST
 from itemfair.findings import Finding
 from itemfair.report.page import Block, Text
@@ -41,7 +43,9 @@ class SmallCells:
     def of(cls, grouped: Grouped) -> "SmallCells":
         answered = grouped.data.scores >= 0
         answers = [answered[grouped.codes == g].sum(axis=0) for g in range(len(grouped.labels))]
-        return cls(pd.DataFrame(answers, grouped.labels, grouped.data.items), grouped.sizes, grouped.reference)
+        # A pool has no people of its own.
+        sizes = grouped.sizes.iloc[int(grouped.pooled) :]
+        return cls(pd.DataFrame(answers, grouped.labels, grouped.data.items), sizes, grouped.reference)
 
     @cached_property
     def groups(self) -> set[str]:
@@ -87,9 +91,22 @@ class SmallCells:
         return kept
 
 
+def term_cells(design: Design, data: Responses) -> SmallCells:
+    """The rule for the terms of a formula. A term describes the people whom it sets apart from its commonest value."""
+    answered, answers, sizes = data.scores >= 0, [], []
+    for column in design.matrix.T:
+        values, counts = np.unique(column, return_counts=True)
+        apart = column != values[counts.argmax()]
+        answers.append(answered[apart].sum(axis=0))
+        answers[-1] = np.minimum(answers[-1], answered[~apart].sum(axis=0)) if len(values) == 2 else answers[-1]
+        sizes.append(apart.sum())
+    return SmallCells(pd.DataFrame(answers, design.terms, data.items), pd.Series(sizes, design.terms))
+
+
 def data_summary(grouped: Grouped, words: Words) -> str:
     """What was read, under the groups' labels. No count includes the people of a small group."""
-    shown = (grouped.sizes >= FEWEST).to_numpy()
+    shown = (grouped.sizes >= FEWEST).to_numpy(copy=True)
+    shown[0] |= grouped.pooled
     if not shown[0]:
         return f"The {'reference group has' if grouped.focal else 'data have'} fewer than {FEWEST} people."
     labels = tuple(map(words.group, np.array(grouped.labels)[shown].tolist()))

@@ -9,11 +9,13 @@ import pandas as pd
 
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.errors import InputError
-from itemfair.report.privacy import SmallCells
+from itemfair.report.privacy import SmallCells, term_cells
 from itemfair.report.vocabulary import Words
 from itemfair.report.wording import flagged_rows
+from itemfair.results import dif_tables
 from itemfair.results.anchors import Anchor
-from itemfair.results.dif_tables import impact_table, shift_table, slope_table
+from itemfair.results.bundles import bundle_table
+from itemfair.results.covariate_effects import covariate_table
 from itemfair.results.effect_sizes import effect_table
 from itemfair.results.item_tests import CROSSING
 from itemfair.results.parameters import item_table
@@ -48,44 +50,65 @@ class View:
         )
         self.small = self.posterior.once("small cells", lambda: SmallCells.of(spec.grouped))
         self.focal = [name for name in spec.grouped.focal if self.small.shows(name, spec.grouped.reference)]
-        self.many = len(self.focal) > _MOST_COMPARISONS
+        self.many = len(self.focal) > _MOST_COMPARISONS or spec.grouped.pooled
+        self.judges = bool(self.settings.dif or spec.dif_by)
         # Item parameters are the reference group's, so with a tiny one nothing at all can be shown.
         self.empty = not self.small.shows(spec.grouped.reference) or bool(self.settings.dif and not self.focal)
-        for name, value in {"cut": self.cut, "fdr": self.fdr}.items():
-            if value is not None and not self.settings.dif:
-                raise InputError(f"{name}= is about DIF, and this model has none. Leave it out, or fit one with DIF.")
+        self._reading = self.posterior, self.anchor, self.ci_prob, self.fdr
+        for name, value, applies in (("cut", self.cut, self.settings.dif), ("fdr", self.fdr, self.judges)):
+            if value is not None and not applies:
+                raise InputError(f"{name}= is about DIF between groups, and this model has none. Leave it out.")
         check_cut(self.cut, spec)
 
     @cached_property
     def gaps(self) -> ScoreGaps:
-        return score_gaps(self.posterior, self.anchor, self.ci_prob, self.fdr)
+        return score_gaps(*self._reading)
 
     @cached_property
     def effects(self) -> pd.DataFrame:
         """A row per item and focal group: the gap in points, the verdict and the shift."""
-        table = effect_table(self.gaps).join(self.gaps.flags["dif"])
-        return self.small.table(table).fillna({"verdict": UNTESTED})
+        return self.small.table(effect_table(self.gaps).join(self.gaps.flags["dif"])).fillna({"verdict": UNTESTED})
 
     @cached_property
     def pressing(self) -> pd.DataFrame:
-        """`effects`, by verdict and then by size."""
-        order = self.effects.assign(order=self.effects["verdict"].map(VERDICTS.index))
-        return order.sort_values(["order", "size"], ascending=[True, False], kind="stable")
+        """`effects`, by verdict and then by the likely class of size, in which large gaps are told apart by points."""
+        return by_verdict(self.effects, self.effects.eval("p_large - p_negligible + size"))
 
     @cached_property
     def shifts(self) -> pd.DataFrame:
-        """The table of `DIFFit.dif`, with each item's verdict and its gap in points."""
-        table = self.small.table(shift_table(self.posterior, self.anchor, self.ci_prob, self.fdr))
-        gap = self.effects[["verdict", "points", "lower", "upper"]]
-        return table.join(gap.rename(columns={"lower": "points_lower", "upper": "points_upper"}))
+        """The table of `DIFFit.dif`, with each item's verdict on its whole curve, and its gap in points."""
+        gap = self.effects[["verdict", "points", "lower", "upper", "latent", "p_negligible", "slope", "thresholds"]]
+        names = {
+            "lower": "points_lower",
+            "upper": "points_upper",
+            "slope": "slope_differs",
+            "thresholds": "thresholds_differ",
+        }
+        return self.small.table(dif_tables.shift_table(*self._reading)).join(gap.rename(columns=names))
 
     @cached_property
     def slopes(self) -> pd.DataFrame:
-        return self.small.table(slope_table(self.posterior, self.anchor, self.ci_prob, self.fdr))
+        return self.small.table(dif_tables.slope_table(*self._reading))
+
+    @cached_property
+    def thresholds(self) -> pd.DataFrame:
+        return self.small.table(dif_tables.threshold_table(*self._reading)).drop_duplicates()
+
+    @cached_property
+    def bundles(self) -> pd.DataFrame:
+        return self.small.table(bundle_table(self.gaps))
+
+    @cached_property
+    def by_terms(self) -> pd.DataFrame:
+        """A row per item and term of `dif_by`."""
+        assert self.spec.dif_by is not None
+        table = covariate_table(*self._reading).rename(columns={"term": "group"})
+        table = term_cells(self.spec.dif_by.design, self.spec.data).table(table)
+        return table.rename(columns={"group": "term"}).fillna({"verdict": UNTESTED})
 
     @cached_property
     def impact(self) -> pd.DataFrame:
-        return self.small.table(impact_table(self.posterior, self.anchor, self.ci_prob))
+        return self.small.table(dif_tables.impact_table(self.posterior, self.anchor, self.ci_prob))
 
     @cached_property
     def items(self) -> pd.DataFrame:
@@ -96,7 +119,8 @@ class View:
     @cached_property
     def counts(self) -> pd.DataFrame:
         """People by item, group and score."""
-        return self.small.table(self.grouped.counts().astype({"people": "Int64"})).drop_duplicates()
+        counts = self.grouped.counts().astype({"people": "Int64"})
+        return self.small.table(counts[counts["group"].map(self.grouped.sizes) > 0]).drop_duplicates()
 
     @cached_property
     def whole_test(self) -> TotalGap:
@@ -112,13 +136,36 @@ class View:
         """The other methods' flags. They compare one pair of groups at a time, which is too slow for many."""
         from itemfair.diagnostics.second_opinion import agreement
 
-        if self.many:
+        if self.many or not self.settings.dif:
             return None
         return self.small.table(agreement(self.posterior, anchor=self.anchor, ci_prob=self.ci_prob, fdr=self.fdr))
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table that this model has, by the name of its CSV file."""
+        spec, dif = self.spec, self.settings.dif
+        wanted = {
+            "dif": dif and "shifts",
+            "slope_dif": dif == "nonuniform" and "slopes",
+            "threshold_dif": "gap_dif" in spec.variables and "thresholds",
+            "bundle_dif": dif and spec.testlets and "bundles",
+            "dif_by": spec.dif_by and "by_terms",
+            "impact": self.grouped.focal and "impact",
+            "items": "items",
+        }
+        tables = {name: getattr(self, source) for name, source in wanted.items() if isinstance(source, str)}
+        return {name: each.assign(converged=self.convergence.ok) for name, each in tables.items()} | {
+            "counts": self.counts
+        }
+
     def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table for reading, with the groups under their labels, and the items' text."""
-        labels = {CROSSING: f"depends on {self.words.trait}", **self.words.labels}
+        labels = {CROSSING: "neither, overall", **self.words.labels}
         columns = table.columns.intersection(["focal", "group", "favours", "steeper_for"])
         table = table.assign(**{name: table[name].map(labels).fillna(table[name]) for name in columns})
         return table.assign(text=table["item"].map(self.words.texts.get).fillna("")) if "item" in table else table
+
+
+def by_verdict(table: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
+    """The most pressing rows first."""
+    order = pd.DataFrame({"verdict": table["verdict"].map(VERDICTS.index), "size": -size})
+    return table.loc[order.sort_values(["verdict", "size"], kind="stable").index]

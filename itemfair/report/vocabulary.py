@@ -7,6 +7,7 @@ from unicodedata import bidirectional
 
 import numpy as np
 
+from itemfair.data.groups import POOL
 from itemfair.data.labels import JOIN
 from itemfair.data.names import find, fold, label, listing
 from itemfair.data.responses import Responses
@@ -59,6 +60,9 @@ class Words:
     def group(self, name: str) -> str:
         return self.labels.get(name, name)
 
+    def called(self, label: str) -> str:
+        return label if label == POOL else f"group {label}"
+
     def item(self, name: str) -> str:
         """An item's name, with the start of its text."""
         text = self.texts.get(name, "")
@@ -67,7 +71,7 @@ class Words:
     def favour(self, group: str, n: int = 1) -> str:
         """What `n` items do for a group."""
         forms = ("favours", "is scored higher in") if n == 1 else ("favour", "are scored higher in")
-        return f"{self.pick(*forms)} group {group}"
+        return f"{self.pick(*forms)} {self.called(group)}"
 
     easiness = property(lambda self: self.pick("easiness", "endorsement"))
     easier = property(lambda self: self.pick("easier", "scored higher"))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from itemfair.findings import FAIR, REVIEW
 from itemfair.report.page import Column, number
 from itemfair.report.vocabulary import Words as Words
 from itemfair.report.vocabulary import isolated
@@ -52,6 +53,11 @@ def flag_column(name: str, title: str, absent: str = "not tested") -> Column:
     return Column(
         name, title, words={True: "flagged", False: "not flagged"}, tones={True: "alert", False: "quiet"}, absent=absent
     )
+
+
+def verdict_column(verdicts: Sequence[str]) -> Column:
+    tones = dict.fromkeys(verdicts, "quiet") | {REVIEW: "alert", FAIR: "good"}
+    return Column("verdict", "Verdict", words={each: each for each in verdicts}, tones=tones)
 
 
 def flagged_rows(table: pd.DataFrame) -> pd.DataFrame:

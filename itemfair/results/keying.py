@@ -35,7 +35,7 @@ def keying_findings(posterior: Posterior) -> Iterator[Finding]:
         if own.any():
             yield Finding("miskeyed_in_group", "caution", items=items[own], groups=[group])
     if weak.any():
-        yield Finding("weak_items", "note", items=items[weak])
+        yield Finding("weak_slopes", "note", items=items[weak])
 
 
 def _slopes(posterior: Posterior) -> tuple[NDArray, NDArray, NDArray]:

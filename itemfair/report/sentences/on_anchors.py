@@ -1,6 +1,7 @@
 """What DIF is measured against, and doubts about it."""
 
 from itemfair.findings import Finding
+from itemfair.report.page import number
 from itemfair.report.wording import Words, names
 
 
@@ -11,14 +12,22 @@ def anchor_in_words(anchor: str | tuple[str, ...]) -> str:
 
 
 def _opening(f: Finding) -> str:
+    if f["term"] == "dif_by":
+        return f"For {f['by']},"
     return f"For group {f.groups[0]}{', in the slopes' if f['term'] == 'slope_dif' else ''},"
 
 
 def _flag_rule(f: Finding, w: Words) -> str:
-    control = f", at a false discovery rate of {100 * f['fdr']:g}%" if f["fdr"] else ""
+    parts = names({"shift": "overall level", "gap": "thresholds"}.get(part, part) for part in f["parts"])
+    anchor = anchor_in_words(f["anchor"])
+    return f"Differential item functioning (DIF) in each item's {parts} is measured against {anchor}."
+
+
+def _anchors_disagree(f: Finding, w: Words) -> str:
+    gaps, impacts = (" or ".join(number(each, "+.2f") for each in f[name]) for name in ("gaps", "impacts"))
     return (
-        f"Differential item functioning (DIF) is measured against {anchor_in_words(f['anchor'])}, "
-        f"and flagged where the {100 * f['ci_prob']:g}% interval excludes zero{control}."
+        f"The two defensible anchors disagree about group {f.groups[0]}: the gap in the total score is {gaps} points, "
+        f"and the difference in {w.trait} {impacts} standard deviations."
     )
 
 
@@ -32,11 +41,15 @@ def _rival_anchors(f: Finding, w: Words) -> str:
 def _no_fair_majority(f: Finding, w: Words) -> str:
     return (
         f"{_opening(f)} there is no fair majority: only {len(f.items)} of {f['n_items']} items agree on one group "
-        "difference, so which items are flagged depends on the anchor. Name items that you trust as the anchor."
+        "difference, so some verdicts depend on the anchor. Name items that you trust as the anchor."
     )
 
 
 SENTENCES = {
+    "anchors_disagree": _anchors_disagree,
+    "thin_link": "The figures for group {group} rest on a link of only {count}, so one unfair item could move them.",
+    "link_doubt": "Much of that interval is doubt about the link: with other items like these, the difference would "
+    "typically move by {link_error:.2f} standard deviations. More people would not narrow that part.",
     "flag_rule": _flag_rule,
     "rival_anchors": _rival_anchors,
     "no_fair_majority": _no_fair_majority,

@@ -14,7 +14,7 @@ def _gap(f: Finding) -> str:
     low, high = sorted([abs(f["lower"]), abs(f["upper"])])
     return (
         f"group {focal} gets {abs(f['gap']):.2f} points {'more' if f['gap'] > 0 else 'less'} "
-        f"than group {reference} ({interval(low, high, f['ci_prob'])})"
+        f"than {Words().called(reference)} ({interval(low, high, f['ci_prob'])})"
     )
 
 
@@ -36,15 +36,25 @@ def _gap_at_cut(f: Finding, w: Words) -> str:
 def _range_of_means(f: Finding, w: Words) -> str:
     low, high = (f"{number(f[end][1], '+.2f')} ({w.group(f[end][0])})" for end in ("lowest", "highest"))
     return (
-        f"In {w.trait}, the groups' averages run from {low} to {high} standard deviations, measured from group "
-        f"{w.group(f['reference'])}. Such differences are not in themselves unfair."
+        f"In {w.trait}, the groups' averages run from {low} to {high} standard deviations, measured from "
+        f"{w.called(w.group(f['reference']))}. Such differences are not in themselves unfair."
+    )
+
+
+def _means_moved(f: Finding, w: Words) -> str:
+    group, by = f["most"]
+    return (
+        f"Allowing for DIF moves the average of group {w.group(group)} the most, by {number(by, '+.2f')} standard "
+        f"deviations. A group's linking error, from having these items and not others, is typically "
+        f"{f['link_error']:.2f}."
     )
 
 
 SENTENCES = {
+    "means_moved": _means_moved,
     "range_of_means": _range_of_means,
     "impact": _impact,
-    "totals_in_doubt": "The gap in the total score and the difference in {w.trait} depend on that choice too.",
+    "totals_in_doubt": "The gap in the total score and the difference in {w.trait} depend on the choice of anchor.",
     "total_gap": lambda f, w: f"On the total score, at equal {w.trait}, {_gap(f)}.",
     "gap_at_cut": _gap_at_cut,
     "gap_without_flagged": lambda f, w: f"Without the {count(len(f.items), 'flagged item')}, {_gap(f)}.",

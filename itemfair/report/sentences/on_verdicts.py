@@ -6,48 +6,67 @@ from itemfair.report.wording import Words, names, verb
 
 
 def _verdicts(f: Finding, w: Words) -> str:
-    n_items, n_flagged, n_review, n_fair = f["n_items"], len(f.items), f["n_review"], f["n_fair"]
+    n_items, n_review, n_fair = f["n_items"], len(f.items), f["n_fair"]
     if not f["n_tested"]:
         return "No item has a result, so this report says nothing about fairness."
     if not f["n_settled"]:
         return "The data cannot settle which items are fair."
-    if n_flagged:
-        opening = f"{n_flagged:,} of {count(n_items, 'item')} {verb(n_flagged, 'is', 'are')} flagged"
-        if n_review == n_flagged:
-            return f"{opening} for review."
-        if n_review:
-            return f"{opening}: {n_review:,} for review, and {n_flagged - n_review:,} with a negligible effect."
-        return f"{opening}, but with a negligible effect."
+    more = f" {count(f['n_keys'], 'item')} may be keyed wrongly." if f["n_keys"] else ""
+    more += f" For {count(f['n_doubtful'], 'item')} the data cannot settle it." if f["n_doubtful"] else ""
+    if n_review:
+        return f"{n_review:,} of {count(n_items, 'item')} {verb(n_review, 'goes', 'go')} to review.{more}"
     if n_fair == n_items:
-        return f"No item is flagged, and all {n_items:,} are shown to be fair."
+        return f"No item goes to review, and all {n_items:,} are shown to be fair."
     shown = f"{n_fair:,} of {n_items:,} {verb(n_fair, 'is', 'are')}" if n_fair else "none is"
-    return f"No item is flagged, {'and' if 2 * n_fair > n_items else 'but'} {shown} shown to be fair."
+    return f"No item goes to review, {'and' if 2 * n_fair > n_items else 'but'} {shown} shown to be fair.{more}"
 
 
 def _review(f: Finding, w: Words) -> str:
-    if f["favours"] not in ("focal", "reference"):
-        claim = f"{verb(len(f.items), 'has', 'have')} a gap between the groups that changes with {w.trait}"
-    else:
-        claim = f"{w.favour(f.groups[f['favours'] == 'reference'], len(f.items))} among people of equal {w.trait}"
-    return f"{count(len(f.items), 'item')} {claim}: {names(map(w.item, f.items))}."
+    n = len(f.items)
+    claim = {
+        "slope": f"{verb(n, 'has', 'have')} a gap between the groups that changes with {w.trait}",
+        "thresholds": f"{verb(n, 'has', 'have')} scores that the groups use differently at equal {w.trait}",
+        "focal": f"{w.favour(f.groups[0], n)} among people of equal {w.trait}",
+        "reference": f"{w.favour(f.groups[1], n)} among people of equal {w.trait}",
+    }[f["favours"]]
+    return f"{count(n, 'item')} {claim}: {names(map(w.item, f.items))}."
 
 
-def _chance_flags(f: Finding, w: Words) -> str:
-    if f["fdr"]:
-        return f"The flags are limited so that about {100 * f['fdr']:g}% of them, at most, are expected to be false."
-    if f["expected"] < 0.75:
-        return f"Chance alone flags about 1 fair item in {1 / f['rate']:.0f}."
-    return f"Chance alone would raise about {count(round(f['expected']), 'flag')} here even if every item were fair."
+def _too_little_data(f: Finding, w: Words) -> str:
+    text = f"For {count(len(f.items), 'item')} there is too little data to say: no case for review, "
+    text += "but not shown to be fair."
+    return text + (
+        f" Of these, {names(f['flagged'])} {verb(len(f['flagged']), 'shows', 'show')} some sign of a gap."
+        if f["flagged"]
+        else ""
+    )
+
+
+def _review_by_term(f: Finding, w: Words) -> str:
+    return (
+        f"{count(len(f.items), 'item')} {verb(len(f.items), 'is', 'are')} {w.easier if f['rises'] else w.harder} with "
+        f"{f['term']}, among people alike in {w.trait} and in all else that was tested: {names(map(w.item, f.items))}."
+    )
+
+
+def _chance_reviews(f: Finding, w: Words) -> str:
+    text = f"Chance alone sends at most 1 fair item in {1 / f['rate']:.0f} to review, however many ways it is tested"
+    text += f": about {f['rate'] * f['n_items']:.0f} here." if f["rate"] * f["n_items"] >= 0.75 else "."
+    return text + (f" Flags must also hold at a false discovery rate of {100 * f['fdr']:g}%." if f["fdr"] else "")
+
+
+def _tally(f: Finding) -> str:
+    return names(f"{n:,} “{verdict}”" for verdict, n in f["verdicts"].items())
 
 
 def _comparisons(f: Finding, w: Words) -> str:
-    tally = "; ".join(f"{verdict}, {n:,}" for verdict, n in f["verdicts"].items())
-    return f"Each item has a verdict in each of {f['n_groups']} groups: {tally}."
+    against = ", against the pool of them all" * f["pooled"]
+    return f"Each item has a verdict in each of {f['n_groups']} groups{against}: {_tally(f)}."
 
 
 def _travels_badly(f: Finding, w: Words) -> str:
     items = names(f"{w.item(item)} in {f['n_groups'][item]}" for item in f.items)
-    return f"The items that travel worst, with the number of groups in which each is for review: {items}."
+    return f"The items that travel worst, with the number of groups in which each goes to review: {items}."
 
 
 def _groups_most_affected(f: Finding, w: Words) -> str:
@@ -56,24 +75,28 @@ def _groups_most_affected(f: Finding, w: Words) -> str:
 
 
 SENTENCES = {
+    "verdicts": _verdicts,
+    "review": _review,
+    "key_to_check": "{count} {have} no verdict until the key is checked: {items}.",
+    "negligible": "{count} {are} flagged, but the effect is too small to matter: {items}.",
+    "unsettled": "{count} {have} no verdict, as it depends on which items are taken to be the fair ones: {items}.",
+    "shown_fair": "{count} {are} shown to be fair: any effect is very probably negligible.",
+    "no_shift": "{count} {have} no shift that matters. This model does not compare whole curves, so it clears no item.",
+    "too_little_data": _too_little_data,
+    "assumed_fair": "{count} {were} named as the anchor, and so assumed to be fair: {items}.",
+    "untested": "{count} {have} no result, which is no evidence of fairness: {items} ({why}).",
+    "borderline": "Borderline, so that another run could change the verdict: {items}.",
+    "review_by_term": _review_by_term,
+    "rest_by_term": lambda f, w: f"By {f['term']}, the {'other ' * f['others']}verdicts are {_tally(f)}.",
+    "chance_reviews": _chance_reviews,
     "comparisons": _comparisons,
     "travels_badly": _travels_badly,
     "groups_most_affected": _groups_most_affected,
+    "no_dif_model": "No item was tested for fairness: this model assumes that there is no DIF.",
     "too_few_people": "A group has fewer than {fewest} people, who could be recognised, so this report shows no "
     "figures and says nothing about fairness.",
     "small_groups": lambda f, w: (
-        f"Nothing is shown about {count(f['n_groups'], 'group')} of fewer than {f['fewest']} "
-        "people, who could be recognised. That is no evidence of fairness to them."
+        f"Nothing is shown about {count(f['n_groups'], 'group')} of fewer than {f['fewest']} people, who could be "
+        "recognised. That is no evidence of fairness to them."
     ),
-    "verdicts": _verdicts,
-    "review": _review,
-    "negligible": "{count} {are} flagged, but the effect is too small to matter: {items}.",
-    "unsettled": "{count} {have} no verdict, because it is in doubt which items are the fair ones.",
-    "shown_fair": "{count} {are} shown to be fair: any effect is very probably negligible.",
-    "too_little_data": "For {count} there is too little data to say: not flagged, but not shown to be fair either.",
-    "assumed_fair": "{count} {were} named as the anchor, and so assumed to be fair: {items}.",
-    "untested": "{count} {have} no result, which is no evidence of fairness: {items} ({why}).",
-    "borderline": "Borderline, so that another run could change the flag: {items}.",
-    "chance_flags": _chance_flags,
-    "no_dif_model": "No item was tested for fairness: this model assumes that there is no DIF.",
 }
