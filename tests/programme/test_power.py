@@ -9,10 +9,12 @@ from scipy.stats import binomtest
 
 import itemfair as fair
 from itemfair.programme.executors import executor
+from itemfair.programme.power import trials
 from itemfair.programme.power.populations import Fitted
 from itemfair.programme.power.power_curve import PowerCurve, share_interval
 from itemfair.programme.power.power_search import Search
 from itemfair.programme.power.trials import Trial
+from itemfair.results.dif_tables import shift_table
 
 
 class Known(Executor):
@@ -104,12 +106,21 @@ def test_options_reach_the_fit(monkeypatch):
 
     def spy(model, **options):
         calls.append((options.get("method", "nuts"), options["anchor"], model.spec.settings.priors.dif))
-        return fit(model, **options | ({"draws": 100} if len(calls) == 1 or len(calls) > 2 else {}))
+        return fit(model, **options | ({"draws": 100} if len(calls) > 1 else {}))
 
     monkeypatch.setattr(fair.DIFModel, "fit", spy)
-    assert list(study.candidates) == [1] and study.trial(400, [1])[::2] == (1, True)
+    assert list(study.candidates) == [1] and study.trial(400, [1])[::2] == (1, True) and not calls
+    monkeypatch.setattr(trials, "_MOST_MISFIT", 0)
+    assert study.trial(400, [1])[::2] == (1, True)
     assert replace(study, method="nuts").trial(400, [1])[::2] == (0, False)
-    assert calls == [(method, ["item5", "item6"], 2) for method in ("laplace", "nuts", "nuts")]
+    assert calls == [("nuts", ["item5", "item6"], 2)] * 2
+
+
+def test_the_normal_approximation_gives_the_shifts_of_nuts(verbal_fit):
+    quick = shift_table(trials.normal_posterior(verbal_fit.spec, "robust", 1), None, 0.95, None)
+    exact = verbal_fit.dif()
+    assert (abs(quick["dif"] - exact["dif"]) < 0.25 * exact["sd"]).all()
+    assert (quick["sd"] / exact["sd"]).mean() == pytest.approx(1, abs=0.06)
 
 
 def test_a_fit_gives_its_items_and_impact_but_not_its_dif(verbal_fit):

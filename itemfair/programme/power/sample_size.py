@@ -121,7 +121,7 @@ def power(
     anchor, ci_prob, fdr
         As in `DIFFit.dif`.
     method : {"auto", "nuts"}
-        "auto" uses the Laplace fit where it passes its checks, and NUTS where it does not.
+        "auto" uses a normal approximation where it is close to the posterior, and NUTS where it is not.
     seed : int, optional
         Without one, a seed is drawn and recorded. The result does not depend on the executor.
     executor : concurrent.futures.Executor, optional
