@@ -137,6 +137,11 @@ class Items:
                 scores[people] = np.minimum(drawn.T, self.n_categories - 1)
         return scores
 
+    def at_random(self, n_people: int, chance: float, rng: np.random.Generator) -> NDArray:
+        """Scores of people who answer at random, and get a binary item right by this chance."""
+        luck = rng.random((n_people, len(self.families)))
+        return np.where(self.n_categories == 2, luck < chance, luck * self.n_categories)
+
 
 def floats(values: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64]:
     """The kernel reads raw memory, so every input is brought to its exact shape here or refused."""

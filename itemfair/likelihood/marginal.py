@@ -194,9 +194,8 @@ class Likelihood:
         z = shapes.draw(self.shapes[self.groups], rng) + (parameters.offset[self.cells] if self.n_cells else 0)
         scores = self.items.simulate(parameters, self.groups, z, rng, self.testlets)
         if self.random_chance is not None:
-            random, sizes = rng.random(len(z)) < self._shares(parameters), self.items.n_categories
-            luck = rng.random((random.sum(), len(sizes)))
-            scores[random] = np.where(sizes == 2, luck < self.random_chance, luck * sizes)
+            random = rng.random(len(z)) < self._shares(parameters)
+            scores[random] = self.items.at_random(int(random.sum()), self.random_chance, rng)
         return scores
 
     def choose_grid(self, parameters: Parameters, tolerance: float = 1e-3) -> Grid:

@@ -164,3 +164,14 @@ def test_a_fit_gives_its_items_and_impact_but_not_its_dif(verbal_fit):
 def test_a_slip_is_refused_before_any_fit(test, options, message):
     with pytest.raises(fair.InputError, match=message):
         planned(test, **options)
+
+
+def test_a_fit_passes_on_its_passages(verbal):
+    model = fair.DIFModel(verbal, group="gender", reference="F", testlets={"first": "S1*"})
+    population = Fitted(model.fit(seed=1), None)
+    data = [population.draw((300, 300), np.zeros(24), np.random.default_rng(seed))[0].scores for seed in range(20)]
+    population.draws.pop("testlet_sd")
+    plain = [population.draw((300, 300), np.zeros(24), np.random.default_rng(seed))[0].scores for seed in range(20)]
+    inside = np.char.startswith(verbal.items, "S1")
+    with_factor, without = (np.corrcoef(np.concatenate(each)[:, inside].T).mean() for each in (data, plain))
+    assert with_factor > without + 0.02 and list(population.model["testlets"]) == ["first"]

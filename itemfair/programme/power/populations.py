@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -22,8 +23,11 @@ from itemfair.results.posterior import pooled
 
 GROUPS = ("reference", "focal")
 _DRAWS, _PEOPLE = 200, 2000  # as much of a fit as travels to a worker
+_OTHER_DESIGNS = ("scales", "pooled", "dif_by")
 MODEL_OPTIONS = tuple(
-    name for name in inspect.signature(DIFModel).parameters if name not in ("data", "group", "reference", "scales")
+    name
+    for name in inspect.signature(DIFModel).parameters
+    if name not in ("data", "group", "reference", *_OTHER_DESIGNS)
 )
 _SET_BY_POWER = ("n_people", "n_groups", "dif", "seed")
 
@@ -78,6 +82,8 @@ class Fitted:
         spec, posterior, grouped = fit.spec, fit.posterior, fit.spec.grouped
         remedy = "Fit without it, and multiply the number of people needed by `design_effect` in this fit's dif()."
         refuse_design(spec.data.design, "The simulation of power", remedy)
+        if grouped.pooled or spec.dif_by:
+            raise InputError("Power is for one group against a reference. Give it a fit without pooled= or dif_by=.")
         if not fit.convergence().ok:
             raise InputError("The fit did not converge, so it cannot stand for the test. See fit.convergence().")
         if focal is None and len(grouped.focal) != 1:
@@ -89,9 +95,12 @@ class Fitted:
         self.anchor: Anchor = anchor if isinstance(anchor, str) else [item for item in anchor if item in self.items]
 
         chosen, (mean, sd) = posterior.spaced(_DRAWS), posterior.ability_distribution()
-        names = ("discrimination", "easiness", "step", "guessing", "regression")
+        names = ("discrimination", "easiness", "step", "guessing", "regression", "testlet_sd")
         values = {name: posterior.sampled[name] for name in names if name in posterior.sampled}
         values |= {"mean": mean[..., [0, code]], "sd": sd[..., [0, code]]}
+        if "random_share" in posterior.sampled:
+            values["random_share"] = posterior.sampled["random_share"][..., [0, code]]
+        self.testlets, self.luck = spec.testlet_codes, spec.likelihood.random_chance or 0.0
         self.draws = {name: pooled(draws)[chosen] for name, draws in values.items()}
         self.fixed = {name: value for name, value in spec.constants.items() if name == "guessing"}
         self.shapes = spec.likelihood.shapes[[0, code]]
@@ -107,7 +116,7 @@ class Fitted:
         settings["skew"] = dict(zip(GROUPS, spec.skews[[0, code]].tolist(), strict=True))
         if self.fixed:
             settings["guessing"] = dict(zip(self.items, spec.floors.tolist(), strict=True))
-        self.model = settings | {"dif": spec.settings.dif or "uniform", "group": "simulated group"}
+        self.model = settings | {"dif": spec.settings.dif or "auto", "group": "simulated group"}
 
     def draw(self, sizes: tuple[int, int], shifts: NDArray, rng: np.random.Generator) -> tuple[Responses, NDArray]:
         which = rng.integers(len(self.draws["mean"]))
@@ -121,7 +130,12 @@ class Fitted:
         curves = Parameters(
             np.tile(values["discrimination"], (2, 1)), intercept, (values | self.fixed).get("guessing", 0.0)
         )
-        scores = self.families.simulate(curves, group, ability, rng)
+        if "testlet_sd" in values:
+            curves = replace(curves, testlet_slope=curves.slope * values["testlet_sd"][self.testlets])
+        scores = self.families.simulate(curves, group, ability, rng, self.testlets)
+        if "random_share" in values:
+            random = rng.random(len(group)) < values["random_share"][group]
+            scores[random] = self.families.at_random(int(random.sum()), self.luck, rng)
         scores[self.unanswered[twin]] = MISSING
         persons = pd.RangeIndex(len(group), name="person")
         covariates = self.covariates.iloc[twin].set_axis(persons)

@@ -189,7 +189,7 @@ def _population(test: int | Mapping[str, Any] | DIFFit, focal: str | None) -> Po
     if not isinstance(test, Integral | Mapping):
         raise InputError(
             "The test must be a number of items, a dict of simulate_dif's arguments or a fitted DIFModel, "
-            f"not {type(test).__name__}."
+            f"not {type(test).__name__}. Of a fit with scales, give one, as in fit['name']."
         )
     if focal is not None:
         raise InputError("focal= chooses among a fit's groups, and a planned test has only one. Leave it out.")
