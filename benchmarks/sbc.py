@@ -21,6 +21,7 @@ from scipy.special import ndtri
 
 import itemfair as fair
 from itemfair.api.model import Model
+from itemfair.data.direction import directions
 from itemfair.diagnostics.prior import prior_draws
 from itemfair.models.specification import Specification
 from itemfair.results.posterior import pooled
@@ -44,20 +45,21 @@ class Family:
 
     def declare(self, data: fair.Responses) -> Model:
         options = {"priors": LOGIT if self.options.get("link") == "logit" else PROBIT}
-        options |= {"guessing": False, "skew": False} | self.options
+        options |= {"guessing": False, "skew": False, "testlets": False} | self.options
         if self.groups == 1:
             return fair.LLTM(data, "kind + length", **options)
-        return fair.DIFModel(data, group="group", reference=0, **options)
+        return fair.DIFModel(data, group="group", reference=0, **{"random_responders": False} | options)
 
 
 FAMILIES = {
     "probit": Family(),
     "logit": Family({"link": "logit"}, groups=3),
-    "graded": Family(categories=MIXED),
-    "gpcm": Family({"link": "logit", "ordinal": "gpcm"}, categories=MIXED),
+    # Threshold DIF is centred with weights that come from the answers, so it has no prior to draw from.
+    "graded": Family({"dif": "uniform"}, categories=MIXED),
+    "gpcm": Family({"link": "logit", "ordinal": "gpcm", "dif": "uniform"}, categories=MIXED),
     "guessing": Family({"guessing": True}),
     "regression": Family({"slopes": "equal", "covariates": "age + school"}),
-    "nonuniform": Family({"dif": "nonuniform"}),
+    "uniform": Family({"dif": "uniform"}),
     "lltm": Family(categories=(2,) * 10, groups=1),
 }
 
@@ -84,7 +86,7 @@ def answer(truth: Values, spec: Specification, rng: np.random.Generator) -> NDAr
     if "regression" in truth:
         covariates = spec.data.covariates[["age", "school"]]
         ability = ability + (covariates - covariates.mean()).to_numpy() @ truth["regression"]
-    slope = truth["discrimination"] * np.exp(own("slope_dif_centred", 0))
+    slope = truth["discrimination"] + own("slope_dif_centred", 0)
     trend = slope * ability[:, None] + truth["easiness"] - own("dif_centred", 0)
     noise = rng.logistic if settings.link == "logit" else rng.normal
     scores = np.empty(trend.shape, np.int8)
@@ -103,10 +105,13 @@ def usable(scores: NDArray, sizes: NDArray) -> bool:
     """Whether a data set is kept. A rule that reads only the answers leaves the ranks uniform.
 
     Every item must use both ends of its scale, or the model fitted would not be the one drawn from. And the items must
-    hang together, as a real test's do: slopes that may sum to zero do not say which way ability points.
+    hang together, as a real test's do: slopes that may sum to zero do not say which way ability points. None may
+    run clearly backwards, since the model would then count its DIF the other way.
     """
     seen = scores >= 0
     if not (seen.any(axis=1).all() and (scores == 0).any(axis=0).all() and (scores == sizes - 1).any(axis=0).all()):
+        return False
+    if directions(scores).min() < 0:
         return False
     centred = (scores - scores.mean(axis=0, where=seen)) * seen
     return bool(np.corrcoef(centred.T)[np.triu_indices(len(sizes), 1)].mean() > 0.08)
@@ -114,6 +119,7 @@ def usable(scores: NDArray, sizes: NDArray) -> bool:
 
 def data_sets(family: Family, rng: np.random.Generator) -> Iterator[tuple[Values, fair.Responses]]:
     spec = family.declare(blank_test(family, rng)).spec
+    spec.directions = np.ones(len(family.categories))
     while True:
         drawn = prior_draws(spec, 200, rng)
         for draw in range(200):

@@ -35,7 +35,7 @@ def test_a_wrong_curve_is_a_finding_only_when_the_groups_differ():
         "seed": 1,
     }
     assert "item_misfit" not in misfit(plain(fair.simulate_dif(15_000, 16, **settings)))
-    found = misfit(plain(fair.simulate_dif(15_000, 16, impact=-1.5, **settings), dif="uniform"))
+    found = misfit(plain(fair.simulate_dif(15_000, 16, impact=-1.5, **settings)))
     assert found["item_misfit"].items and set(found["item_misfit"].items) <= {"item01", "item02", "item03", "item04"}
 
 

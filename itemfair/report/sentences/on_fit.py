@@ -22,6 +22,8 @@ SENTENCES = {
         f"Some items have more in common than {w.noun}: {sets_in_words(f['sets'])}. The model leaves that out, which "
         f"could change the verdict for group {f.groups[0]} on {names(f.items)}. Declare each set with testlets."
     ),
+    "other_trait": "{count} cannot be judged until the scales are declared, as the groups' gap in a trait of their own "
+    "would pass for unfairness: {items}.",
     "means_misfit": "The features miss the items' mean scores by {error:.0%} of their range, typically. With no item "
     "residual the effects' intervals are then too narrow, so fit one.",
     "scale_correlation": lambda f, w: (
