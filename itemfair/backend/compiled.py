@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from numba import njit
 from numba.core.caching import FunctionCache
 from numba.core.ccallback import CFunc
 from numba.core.sigutils import normalize_signature
@@ -44,3 +45,15 @@ def cache_folder() -> Path | None:
     with suppress(RuntimeError):
         return Path(FunctionCache(cache_folder).cache_path)
     return None
+
+
+def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """``numba.njit(cache=True)``, with the same forgiving cache."""
+
+    def compiled(function: Callable[..., Any]) -> Any:
+        result = njit(**options)(function)
+        with suppress(RuntimeError):
+            result._cache = _ForgivingCache(function)
+        return result
+
+    return compiled

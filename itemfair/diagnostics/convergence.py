@@ -8,6 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from arviz_stats.base import array_stats
+from numpy.typing import NDArray
+
+from itemfair.diagnostics.mixing import WORSE, at_once, by_arviz
+from itemfair.fitting.threads import available_cores, in_threads
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
@@ -16,6 +20,7 @@ MIN_BFMI = 0.3
 MAX_PARETO_K = 0.7
 MAX_QUADRATURE_ERROR = 0.02  # in the log-likelihood: no draw is then misweighted by more than 2%
 
+_BATCH, _WORTH_THREADS = 32, 1_000  # parameters
 MORE_DRAWS = "Draw more, for example draws={more}."
 
 
@@ -28,7 +33,7 @@ class Convergence:
     checks : pandas.DataFrame
         Columns check, value (the worst found), limit, ok, and problem (what it means and what to do, if not ok).
     parameters : pandas.DataFrame
-        ArviZ's R-hat, bulk and tail ESS, and MCSE over SD, for every parameter.
+        R-hat, bulk and tail ESS, and MCSE over SD, for every parameter.
     """
 
     checks: pd.DataFrame
@@ -72,23 +77,26 @@ def assess(
 
 
 def _parameters(posterior: xr.Dataset, *, importance: bool) -> pd.DataFrame:
-    names, columns = [], []
+    names, places, batches = [], [], []
     for name, variable in posterior.data_vars.items():
-        labels = product(*(variable[dim].to_numpy() for dim in variable.dims[2:]))
-        names += [f"{name}[{', '.join(map(str, label))}]" if label else name for label in labels]
-        columns.append(variable.to_numpy().reshape(*variable.shape[:2], -1))
-    draws = np.concatenate(columns, axis=-1)
-    # Padding and untestable items are constant or NaN by design. Anything else that never moved fails below.
-    by_design = np.isnan(draws).all(axis=(0, 1)) | (np.abs(draws) < 1e-9).all(axis=(0, 1))
-    draws = draws[..., ~by_design]
-    table = pd.DataFrame(index=pd.Index(np.array(names)[~by_design], name="parameter"))
+        draws = variable.to_numpy().reshape(*variable.shape[:2], -1)
+        # Padding and untestable items are constant or NaN by design. Anything else that never moved fails below.
+        judged = np.flatnonzero(np.fmax.reduce(np.abs(draws), axis=(0, 1)) >= 1e-9)
+        labels = list(product(*(map(str, variable[dim].to_numpy()) for dim in variable.dims[2:])))
+        names += [f"{name}[{', '.join(labels[at])}]" if labels[at] else name for at in judged]
+        places += [(draws, at) for at in judged]
+        batches += [(draws, judged[start : start + _BATCH]) for start in range(0, len(judged), _BATCH)]
+
+    def statistics(batch: tuple[NDArray, NDArray]) -> NDArray:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return at_once(np.ascontiguousarray(batch[0][..., batch[1]].transpose(2, 0, 1), float))
+
+    table = np.concatenate(in_threads(statistics, batches, available_cores() if len(names) > _WORTH_THREADS else 1))
+    worst = np.unique(np.argsort(table * list(WORSE.values()), axis=0)[-1])
     with np.errstate(invalid="ignore", divide="ignore"):
-        if not importance:
-            table["r_hat"] = array_stats.rhat(draws, 0, 1) if len(draws) > 1 else np.nan
-        table["ess_bulk"] = array_stats.ess(draws, 0, 1, method="bulk")
-        table["ess_tail"] = array_stats.ess(draws, 0, 1, method="tail", prob=(0.05, 0.95))
-        table["mcse"] = array_stats.mcse(draws, 0, 1) / draws.std(axis=(0, 1))
-    return table
+        table[worst] = by_arviz(np.array([places[row][0][..., places[row][1]] for row in worst], float))
+    frame = pd.DataFrame(table, pd.Index(names, name="parameter"), list(WORSE))
+    return frame.drop(columns="r_hat") if importance else frame
 
 
 def _mixing(parameters: pd.DataFrame, more: str) -> Iterator[tuple]:

@@ -17,11 +17,15 @@ def sample(order: Order) -> Chain:
         fair.Responses.from_wide(frame, items="item*"), group="group", reference=0, equal_variance=True
     )
     sampler = Gibbs(model.spec, np.random.default_rng(order.chain), chains=1, tune=order.tune)
+    Gibbs(model.spec, np.random.default_rng(0), chains=1, tune=0).extend(1, lambda steps: None)  # compiles
     if order.head_start:
-        state, start = sampler._chains[0], order.start()
-        state.slope, state.easiness = start["discrimination"], start["easiness"]
+        state, start = sampler.states[0], order.start()
+        state.slope[:], state.easiness[:], state.ability[:] = (
+            start["discrimination"],
+            start["easiness"],
+            start["ability"],
+        )
         state.dif[1], state.impact[1] = start["dif_centred"], start["impact_centred"]
-        state.ability = start["ability"][np.argsort(given["focal"], stable=True)]
     began = time.process_time()
     run = sampler.extend(order.draws, lambda steps: None)
     cpu = time.process_time() - began
