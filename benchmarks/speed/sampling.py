@@ -58,7 +58,8 @@ def ours(run: Run, data: Data, lltm: bool = False) -> None:
     def sampling(model: Any, seed: int) -> tuple[Any, Any]:
         with single_blas():
             near = approximate(model.spec, cores)
-            chains = NUTS(near, np.random.default_rng(seed), cores=cores).sample(NUTS.default_draws, lambda steps: None)
+            sampler = NUTS(near, np.random.default_rng(seed), cores=cores)
+            chains = sampler.sample(sampler.default_draws, lambda steps: None)
             return near.density.values(near.points(chains["z"])), chains
 
     def whole_fit(model: Any, seed: int) -> tuple[Any, Any]:

@@ -84,7 +84,7 @@ class Model[F: Fit]:
     def fit(
         self,
         *,
-        method: Method = "nuts",
+        method: Method = "auto",
         draws: int | None = None,
         tune: int | None = None,
         chains: int = 4,
@@ -98,14 +98,15 @@ class Model[F: Fit]:
 
         Parameters
         ----------
-        method : {"nuts", "laplace", "gibbs"}
-            "laplace" is the quick route for large samples: a normal approximation, importance-corrected. "gibbs" is a
-            slow, independent cross-check for binary probit models.
+        method : {"auto", "nuts", "laplace", "gibbs"}
+            "laplace" is a normal approximation, checked and corrected by importance sampling. "auto" is NUTS, except
+            that it takes "laplace" from ten million answers if that passes its checks. "gibbs" is an independent
+            cross-check for binary probit models.
         draws : int, optional
-            Draws per chain. By default 1,000 for NUTS, and the run is mended or doubled, up to eight times that, until
-            it passes. A number is taken as it is.
+            Draws per chain. By default 1,000 for NUTS, or 500 to 700 in a large sample. If a check fails, the fit is
+            then repeated with safer settings or up to eight times the draws. A number is taken as it is.
         tune : int, optional
-            Tuning steps per chain: by default 100 for NUTS.
+            Tuning steps per chain: by default 100 for NUTS, or 30 in a large sample.
         chains : int
         cores : int, optional
             All that are available, by default. Draws do not depend on it.

@@ -87,6 +87,11 @@ class Density:
         other.likelihood, other._own = likelihood, threading.local()
         return other
 
+    def with_grid(self, grid: Grid) -> "Density":
+        other = self.with_likelihood(self.likelihood)
+        other.grid = grid
+        return other
+
     def join(self, point: Mapping[str, Any]) -> NDArray:
         return np.concatenate([np.broadcast_to(point[name], like.shape).ravel() for name, like in self.start.items()])
 

@@ -67,7 +67,7 @@ class SamplingOptions:
     Parameters
     ----------
     method
-        laplace is the quick route for very large samples, and gibbs a slow cross-check.
+        auto is NUTS, or for very large samples laplace, a checked normal approximation. gibbs is a cross-check.
     seed
         Makes the run repeatable. Without one, a seed is drawn and recorded.
     draws
@@ -84,7 +84,7 @@ class SamplingOptions:
         Show a progress bar in a terminal.
     """
 
-    method: Literal["nuts", "laplace", "gibbs"] = "nuts"
+    method: Literal["auto", "nuts", "laplace", "gibbs"] = "auto"
     seed: int | None = None
     draws: int | None = None
     tune: int | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -12,23 +13,46 @@ from itemfair.fitting.draws import Advance, Draws, Whitened
 from itemfair.fitting.mode import Approximation, map_points
 
 _BATCH = 100
+_DEAR = 5_000_000  # answers
+# Where the first weights keep this share of their draws, correcting would move nothing by a Monte Carlo error.
+_TRIAL, _AS_GOOD_AS_NORMAL = 200, 0.9
 
 
 class Laplace:
     """Gives one "chain". Repeats of a proposal stay side by side, so ESS and MCSE show what resampling cost."""
 
     def __init__(self, approximation: Approximation, rng: np.random.Generator, *, cores: int = 1) -> None:
-        self.rng, self.cores = rng, cores
-        self.approximation = self._at_mean(approximation)
-        # The approximation gets better as its evaluations get dearer.
-        self.default_draws = 4000 if approximation.density.spec.data.scores.size < 5_000_000 else 1500
+        self.approximation, self.rng, self.cores = approximation, rng, cores
         self._z: list[NDArray] = []
         self._log_ratios: list[NDArray] = []
+        dear, self._normal = approximation.density.spec.answers.sum() >= _DEAR, False
+        if dear:
+            self._propose(_TRIAL, lambda steps: None)
+            self._normal = self._weights()[1]["importance_ess"] >= _AS_GOOD_AS_NORMAL * _TRIAL
+        if not self._normal:
+            self.approximation, self._z, self._log_ratios = self._at_mean(approximation), [], []
+        # The approximation gets better as its evaluations get dearer.
+        self.default_draws = 1500 if dear and not self._normal else 4000
 
     def iterations(self, draws: int) -> int:
         return draws
 
     def extend(self, draws: int, advance: Advance) -> Draws:
+        density = self.approximation.density
+        if self._normal:
+            self._z.append(self.rng.standard_normal((draws, density.size)))
+            z, facts = np.concatenate(self._z[_TRIAL // _BATCH :]), self._weights()[1]
+        else:
+            self._propose(draws, advance)
+            weights, facts = self._weights()
+            ends = weights.cumsum()
+            chosen = np.searchsorted(ends, (np.arange(len(ends)) + self.rng.random()) * ends[-1] / len(ends))
+            z = np.concatenate(self._z)[chosen]
+        values = density.values(self.approximation.points(z[None]))
+        facts = {"method": "laplace", **facts, **grid_facts(density.spec, density.grid, values, self.cores)}
+        return Draws(values, {}, facts, Whitened(self.approximation, z[None], self.cores))
+
+    def _propose(self, draws: int, advance: Advance) -> None:
         density = self.approximation.density
         for done in range(0, draws, _BATCH):
             z = self.rng.standard_normal((min(_BATCH, draws - done), density.size))
@@ -36,20 +60,20 @@ class Laplace:
             log_density = map_points(density.log_density, self.approximation.points(z), density, self.cores)
             self._log_ratios.append(np.array(log_density) + (z**2).sum(axis=1) / 2)
             advance(len(z))
+
+    def _weights(self) -> tuple[NDArray, dict[str, Any]]:
         log_ratios = np.concatenate(self._log_ratios)
         # ArviZ smooths the reciprocal of what it is given, as leave-one-out needs.
         log_weights, pareto_k = array_stats.psislw(-np.maximum(log_ratios - log_ratios.max(), -700))
-        ends = np.exp(log_weights).cumsum()
-        chosen = np.searchsorted(ends, (np.arange(len(ends)) + self.rng.random()) * ends[-1] / len(ends))
-        whitened = Whitened(self.approximation, np.concatenate(self._z)[None, chosen], self.cores)
-        values = density.values(self.approximation.points(whitened.z))
-        facts = {"pareto_k": float(pareto_k), "importance_ess": float(ends[-1] ** 2 / np.exp(2 * log_weights).sum())}
-        return Draws(values, {}, facts | grid_facts(density.spec, density.grid, values), whitened)
+        weights = np.exp(log_weights)
+        return weights, {"pareto_k": float(pareto_k), "importance_ess": float(weights.sum() ** 2 / (weights @ weights))}
 
     def mend(self, failed: Collection[str]) -> bool:
         if "quadrature" not in failed:
             return False
         self.approximation, self._z, self._log_ratios = self.approximation.on_finer_grid(), [], []
+        if self._normal:
+            self._propose(_TRIAL, lambda steps: None)
         return True
 
     def _at_mean(self, approximation: Approximation) -> Approximation:

@@ -31,8 +31,7 @@ class Approximation:
         return self.centre + self.scale.stretch(z)
 
     def on_finer_grid(self) -> "Approximation":
-        density = self.density
-        return replace(self, density=Density(density.spec, density.grid.finer().finer(), density.constants))
+        return replace(self, density=self.density.with_grid(self.density.grid.finer().finer()))
 
 
 def map_points(function: Callable[[Any], Any], points: Iterable[Any], density: Density, cores: int) -> list[Any]:
@@ -76,7 +75,8 @@ def _settle(density: Density, point: NDArray) -> tuple[Density, NDArray]:
     # Only the change in the grid's error between draws matters, and in large groups the draws lie close together.
     tolerance = 1e-3 * np.clip(np.sqrt(fewest / 150), 1, 4)
     grid = steeper_grid(spec.likelihood, spec.parameters(values), steeper, tolerance)
-    return Density(spec, grid, constants), density.join(free)
+    same = all(constants[name] is value for name, value in density.constants.items())
+    return density.with_grid(grid) if same else Density(spec, grid, constants), density.join(free)
 
 
 def curvature_at(density: Density, point: NDArray, cores: int) -> Callable[[Iterable[NDArray]], NDArray]:

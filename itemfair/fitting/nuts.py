@@ -15,6 +15,7 @@ from itemfair.fitting.threads import in_threads
 
 _DISPERSION = 2.0  # chains start this many times further out than a typical draw, so that R-hat means something
 TARGET_ACCEPT = 0.75  # below the customary 0.8, at which a small sample's steps are just too short to turn in three
+_LARGE = 500_000  # answers
 _SAFER_TARGETS = (0.95, 0.99)
 # The integrator below is exact for a normal posterior, so in large samples only this stops the step from growing to
 # half a turn, at which every draw would mirror the last. Three steps of this size just make a U-turn.
@@ -24,7 +25,7 @@ _INTEGRATOR = {"exact_normal_trajectory": True, "max_step_size": 1.25, "initial_
 class NUTS:
     """Each chain is a nutpie run of its own, so that it can later go on from where it stopped."""
 
-    default_draws = 1000
+    usual_draws = 1000
 
     def __init__(
         self,
@@ -33,11 +34,15 @@ class NUTS:
         *,
         chains: int = 4,
         cores: int = 1,
-        tune: int = 100,
+        tune: int | None = None,
         target_accept: float = TARGET_ACCEPT,
     ) -> None:
         self.approximation, self.rng, self.chains, self.cores = approximation, rng, chains, cores
-        self.tune, self.target_accept = tune, target_accept
+        # A large sample's posterior is nearly normal, so it needs little tuning and its draws are nearly independent.
+        # The more parameters there are, the more draws it takes for none to fail R-hat by chance.
+        large = approximation.density.spec.answers.sum() >= _LARGE
+        self.default_draws = (500 if approximation.density.size < 400 else 700) if large else self.usual_draws
+        self.tune, self.target_accept = tune or (30 if large else 100), target_accept
         self._runs: list[dict[str, NDArray]] = []
 
     def iterations(self, draws: int) -> int:
@@ -49,12 +54,8 @@ class NUTS:
         density = self.approximation.density
         whitened = Whitened(self.approximation, stats.pop("z"), self.cores)
         values = density.values(self.approximation.points(whitened.z))
-        return Draws(
-            values,
-            stats,
-            {"tune": self.tune, "target_accept": self.target_accept, **grid_facts(density.spec, density.grid, values)},
-            whitened,
-        )
+        facts = {"method": "nuts", "tune": self.tune, "target_accept": self.target_accept}
+        return Draws(values, stats, facts | grid_facts(density.spec, density.grid, values, self.cores), whitened)
 
     def mend(self, failed: Collection[str]) -> bool:
         safer = [target for target in _SAFER_TARGETS if target > self.target_accept]

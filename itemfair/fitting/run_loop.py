@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,11 +15,13 @@ from itemfair.fitting.draws import Advance, Draws, Sampler
 from itemfair.fitting.threads import available_cores, single_blas
 from itemfair.models.specification import Specification
 
-type Method = Literal["nuts", "laplace", "gibbs"]
+type Method = Literal["auto", "nuts", "laplace", "gibbs"]
 
 SHORTAGES = frozenset({"r_hat", "ess_bulk", "ess_tail", "mcse"})  # the checks that more draws can cure
 _MOST_DOUBLINGS = 3
 _MOST_RESTARTS = 3
+# From this many answers for each parameter, and in all, the posterior is so near normal that NUTS has nothing to add.
+_NORMAL_PER_PARAMETER, _NORMAL_ANSWERS = 30_000, 10_000_000
 _MOST_VALUES = 250_000_000  # 2 GB of draws
 
 
@@ -27,7 +29,7 @@ _MOST_VALUES = 250_000_000  # 2 GB of draws
 class RunOptions:
     """See `DIFModel.fit`. Without a seed, one is drawn."""
 
-    method: Method = "nuts"
+    method: Method = "auto"
     draws: int | None = None
     tune: int | None = None
     chains: int = 4
@@ -38,7 +40,7 @@ class RunOptions:
     progress: bool = True
 
     def __post_init__(self) -> None:
-        check_choice("method", self.method, ("nuts", "laplace", "gibbs"))
+        check_choice("method", self.method, ("auto", "nuts", "laplace", "gibbs"))
         if self.seed is None:
             object.__setattr__(self, "seed", secrets.randbits(32))
         least = {"draws": 100 if self.method == "laplace" else 10, "tune": 10, "chains": 1, "cores": 1, "seed": 0}
@@ -54,27 +56,43 @@ def run[R](spec: Specification, options: RunOptions, judge: Callable[[Draws], tu
 
     `judge` gives the result of some draws, and the names of the checks that they fail.
     """
-    most_draws = _MOST_VALUES // (options.chains * sum(map(spec.size, spec.variables)))
+    n_values = sum(map(spec.size, spec.variables))
+    if options.method == "auto":
+        # Options that only NUTS reads ask for NUTS.
+        plain = not (options.draws or options.tune or options.target_accept)
+        if plain and spec.answers.sum() >= max(_NORMAL_ANSWERS, _NORMAL_PER_PARAMETER * n_values):
+            result, failed = _until_passed(spec, replace(options, method="laplace"), judge, _MOST_VALUES // n_values)
+            if not failed:
+                return result
+        options = replace(options, method="nuts")
+    most_draws = _MOST_VALUES // (options.chains * n_values)
     if (options.draws or 0) > most_draws:
         raise InputError(
             f"draws={options.draws:,} is more than memory allows: the limit for this model is {most_draws:,}."
         )
+    return _until_passed(spec, options, judge, most_draws)[0]
+
+
+def _until_passed[R](
+    spec: Specification, options: RunOptions, judge: Callable[[Draws], tuple[R, Collection[str]]], most_draws: int
+) -> tuple[R, Collection[str]]:
     with single_blas(), _progress(options.progress) as stage:
         stage("Preparing (a first run also compiles)", None)
         sampler = _sampler(spec, options)
         batch = first = options.draws or sampler.default_draws
-        restarts = 0
+        restarts, most_draws = 0, min(first << _MOST_DOUBLINGS, most_draws)
         while True:
             draws = sampler.extend(batch, stage("Sampling", sampler.iterations(batch)))
-            batch, (result, failed) = draws.values["easiness"].shape[1], judge(draws)
+            length, (result, failed) = draws.values["easiness"].shape[1], judge(draws)
+            # A first failure is mostly a near miss.
+            batch = min(length // 2 if length == first else length, most_draws - length)
             if not failed or options.draws:
-                return result
+                return result, failed
             if restarts < _MOST_RESTARTS and sampler.mend(failed):
                 batch, restarts = first, restarts + 1
-            elif (
-                set(failed) - SHORTAGES or options.chains == 1 or 2 * batch > min(first << _MOST_DOUBLINGS, most_draws)
-            ):
-                return result
+            elif set(failed) - SHORTAGES or options.chains == 1 or batch <= 0:
+                return result, failed
+            del draws, result  # a large model's take much memory
 
 
 def _sampler(spec: Specification, options: RunOptions) -> Sampler:

@@ -109,12 +109,12 @@ def test_an_interrupted_run_raises_and_leaves_no_chain_running(verbal_fit, monke
 
 
 def test_the_default_run_draws_more_until_it_passes(monkeypatch):
-    monkeypatch.setattr(NUTS, "default_draws", 150)
+    monkeypatch.setattr(NUTS, "usual_draws", 150)
     with pytest.warns(fair.ConvergenceWarning, match="draws=1000"):
         small().fit(draws=150, seed=1)
     fit = small().fit(seed=1)
     assert fit.convergence().ok
-    assert fit.posterior.run["draws"] in (300, 600, 1200)
+    assert fit.posterior.run["draws"] in (225, 450, 900, 1200)
 
 
 def test_a_coarse_grid_is_caught_and_mended(monkeypatch):
