@@ -30,7 +30,9 @@ def from_format_1(spec: Specification, idata: xr.DataTree) -> Specification:
         factor = np.vecdot(slope, sign) / np.vecdot(reference, sign)
         slope = slope / factor[..., None]
         new = {name: saved[name] * factor for name in ("impact_centred", "ability_sd_centred")}
-        new["slope_dif_centred"] = (slope - reference) * sign
+        new["slope_dif_centred"] = (
+            (slope - reference) * sign / (reference * spec.directions).mean(axis=-1, keepdims=True)
+        )
     shifts = centre(saved["dif_centred"], seen)
     origin = np.vecdot(shifts, sign) / np.vecdot(slope, sign)
     new |= {

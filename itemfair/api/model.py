@@ -103,7 +103,7 @@ class Model[F: Fit]:
             that it takes "laplace" from ten million answers if that passes its checks. "gibbs" is an independent
             cross-check for binary probit models.
         draws : int, optional
-            Draws per chain. By default 1,000 for NUTS, or 500 to 700 in a large sample. If a check fails, the fit is
+            Draws per chain. By default 1,000 for NUTS, or 700 in a large sample. If a check fails, the fit is
             then repeated with safer settings or up to eight times the draws. A number is taken as it is.
         tune : int, optional
             Tuning steps per chain: by default 100 for NUTS, or 30 in a large sample.

@@ -135,5 +135,7 @@ def _source() -> tuple[str, ...]:
         here.with_name("transforms.py"),
         Path(kernel.__file__).with_name("items.py"),
     ]
-    files += [folder / name for name in ("terms", "coordinates.py", "declaration.py", "predictor.py")]
+    files += [
+        folder / name for name in ("terms", "coordinates.py", "group_coordinates.py", "declaration.py", "predictor.py")
+    ]
     return kernel.source_hash(*files), version("pymc"), version("pytensor")

@@ -37,7 +37,7 @@ def operations(
     named = model.replace_rvs_by_values([parameters, *(model[name] for term in terms for name in term.variables)])
     unconstrained = {name: model.rvs_to_values[model[name]] for name in free}
     coordinates = {name: value.type() for name, value in unconstrained.items()}
-    stretched, log_jacobian = from_coordinates(coordinates, model.named_vars, terms)
+    stretched, log_jacobian = from_coordinates(coordinates, model.named_vars, terms, pt)
     swaps = {unconstrained[name]: value for name, value in stretched.items()}
     log_prior, parameters, *variables = graph_replace([model.logp(), *named], swaps, strict=False)
     log_prior = rewrite_graph(log_prior, include=(), custom_rewrite=in2out(local_remove_check_parameter))

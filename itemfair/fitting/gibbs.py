@@ -13,7 +13,7 @@ from itemfair.fitting.threads import in_threads
 from itemfair.models.specification import Specification
 
 _THIN = 6  # neighbouring sweeps are nearly the same, so keeping them all would only cost memory
-_COVERED = {"discrimination", "easiness", "dif_centred", "slope_dif_centred", "impact_centred"}
+_COVERED = {"discrimination_scale", "discrimination", "easiness", "dif_centred", "slope_dif_centred", "impact_centred"}
 
 
 class Gibbs:
@@ -39,7 +39,7 @@ class Gibbs:
         log_sd = priors.ability_sd * (spec.sd_name in spec.variables)
         scales = priors.discrimination, priors.easiness, priors.dif, steeper, priors.impact, log_sd
         answers = np.array(spec.data.scores, order="C"), np.array(spec.grouped.codes)
-        self._problem = Problem(*answers, free, *scales)
+        self._problem = Problem(*answers, free, spec.directions, *scales)
         self._rngs = rng.spawn(chains)
         self.states = [self._dispersed(own) for own in self._rngs]
         self._kept: list[list[dict[str, NDArray]]] = [[] for _ in range(chains)]
@@ -71,7 +71,8 @@ class Gibbs:
         items = rng.uniform(0.3, 1.5, n_items) * self.spec.directions, rng.normal(0, 1, n_items)
         impact = np.concatenate([[0], rng.normal(0, 0.5, n_groups - 1)])
         steeper, dif = np.zeros((2, n_groups, n_items))
-        return State(*items, steeper, dif, impact, np.ones(n_groups), rng.normal(impact[self._problem.group]))
+        people = impact, np.ones(n_groups), rng.normal(impact[self._problem.group])
+        return State(*items, steeper, dif, *people, np.array([self._problem.slope_sd]))
 
     def _variables(self, state: State) -> dict[str, NDArray]:
         """Ability upside down fits as well, so each draw is turned the way that most items point."""
@@ -81,7 +82,8 @@ class Gibbs:
             "discrimination": upright * state.slope,
             "easiness": state.easiness.copy(),
             "dif_centred": state.dif[1:] * direction,
-            "slope_dif_centred": upright * state.steeper[1:] * direction,
+            "slope_dif_centred": state.steeper[1:] * direction / np.mean(state.slope * direction),
+            "discrimination_scale": state.scale[0],
             "impact_centred": upright * state.impact[1:],
             self.spec.sd_name: state.sd[1:].copy(),
         }

@@ -24,7 +24,9 @@ class Problem(NamedTuple):
     scores: NDArray  # (person, item)
     group: NDArray
     free: NDArray  # (group, item): the item's direction where it may have DIF, and 0 elsewhere
-    # Prior SDs. Those of slope DIF and of the groups' log SD are 0 if the model lacks them.
+    direction: NDArray
+    # Prior SDs. Those of slope DIF and of the groups' log SD are 0 if the model lacks them. With slope DIF, its SD
+    # is in mean slopes, and that of the slopes is the scale of a half-normal prior on `State.scale`.
     slope_sd: float
     easiness_sd: float
     dif_sd: float
@@ -41,6 +43,7 @@ class State(NamedTuple):
     impact: NDArray
     sd: NDArray
     ability: NDArray
+    scale: NDArray  # one number
 
 
 @njit
@@ -63,6 +66,11 @@ def sweep(problem: Problem, state: State, rng: Any, times: int) -> None:
     for _ in range(times):
         sums = _people(problem, state, rng)
         _items(problem, state, sums, rng)
+        if problem.steeper_sd:
+            # Proposed from the conditional under a flat prior.
+            proposal = math.sqrt(_dot(state.slope, state.slope) / (2 * rng.standard_gamma((len(state.slope) - 1) / 2)))
+            if -rng.standard_exponential() < (state.scale[0] ** 2 - proposal**2) / (2 * problem.slope_sd**2):
+                state.scale[0] = proposal
         for group in range(1, len(state.impact)):
             _dif(problem, state, sums[group], group, rng)
             _distribution(problem, state, group, rng)
@@ -105,26 +113,43 @@ def _line(n: float, x: float, xx: float, y: float, xy: float, rng: Any) -> tuple
 
 @njit
 def _items(problem: Problem, state: State, sums: NDArray, rng: Any) -> None:
+    """The mean slope sets the prior of slope DIF, so each item's draw is a proposal that this prior may refuse."""
+    total, squares, count = _dot(state.slope, problem.direction), 0.0, 0.0
+    for group in range(1, len(sums) if problem.steeper_sd else 0):
+        squares += _dot(state.steeper[group], state.steeper[group]) * (len(state.slope) / problem.steeper_sd) ** 2
+        count += _dot(problem.free[group], problem.free[group]) - 1
     for item in range(len(state.slope)):
-        n, x, xx, y, xy = problem.easiness_sd**-2, 0.0, problem.slope_sd**-2, 0.0, 0.0
+        n, x, xx, y, xy = problem.easiness_sd**-2, 0.0, state.scale[0] ** -2, 0.0, 0.0
         for group in range(len(sums)):
             own, steeper, dif = sums[group, item], state.steeper[group, item], state.dif[group, item]
             n, x, xx = n + own[_N], x + own[_X], xx + own[_XX]
             y += own[_Y] - steeper * own[_X] + dif * own[_N]
             xy += own[_XY] - steeper * own[_XX] + dif * own[_X]
-        state.slope[item], state.easiness[item] = _line(n, x, xx, y, xy, rng)
+        slope, easiness = _line(n, x, xx, y, xy, rng)
+        after = total + problem.direction[item] * (slope - state.slope[item])
+        if -rng.standard_exponential() < count * math.log(abs(total / after)) + squares * (total**-2 - after**-2) / 2:
+            state.slope[item], state.easiness[item], total = slope, easiness, after
+
+
+@njit
+def _dot(one: NDArray, other: NDArray) -> float:
+    total = 0.0
+    for at in range(len(one)):
+        total += one[at] * other[at]
+    return total
 
 
 @njit
 def _dif(problem: Problem, state: State, sums: NDArray, group: int, rng: Any) -> None:
     """Independent draws, conditioned on their sums being zero. Subtracting their mean would not be exact."""
     sign, n_items = problem.free[group], len(state.slope)
+    steeper_sd = max(problem.steeper_sd * abs(_dot(state.slope, problem.direction)) / n_items, 1e-15)
     covariance = np.zeros((n_items, 3))  # of each item's slope, of both, and of its intercept
     steeper_sum = easier_sum = of_slopes = of_both = of_intercepts = 0.0
     for item in range(n_items):
         if sign[item]:
             own, slope, easiness = sums[item], state.slope[item], state.easiness[item]
-            n, x, xx = own[_N] + problem.dif_sd**-2, own[_X], own[_XX] + max(problem.steeper_sd, 1e-15) ** -2
+            n, x, xx = own[_N] + problem.dif_sd**-2, own[_X], own[_XX] + steeper_sd**-2
             y, xy = own[_Y] - slope * x - easiness * own[_N], own[_XY] - slope * own[_XX] - easiness * x
             steeper, easier = _line(n, x, xx, y, xy, rng)
             state.steeper[group, item], state.dif[group, item] = steeper, -easier

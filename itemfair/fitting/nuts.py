@@ -39,9 +39,9 @@ class NUTS:
     ) -> None:
         self.approximation, self.rng, self.chains, self.cores = approximation, rng, chains, cores
         # A large sample's posterior is nearly normal, so it needs little tuning and its draws are nearly independent.
-        # The more parameters there are, the more draws it takes for none to fail R-hat by chance.
+        # With fewer than these, one of its many parameters would often fail R-hat by chance.
         large = approximation.density.spec.answers.sum() >= _LARGE
-        self.default_draws = (500 if approximation.density.size < 400 else 700) if large else self.usual_draws
+        self.default_draws = 700 if large else self.usual_draws
         self.tune, self.target_accept = tune or (30 if large else 100), target_accept
         self._runs: list[dict[str, NDArray]] = []
 

@@ -15,8 +15,8 @@ from itemfair.models.specification import Specification
 
 type Curvature = Callable[[Iterable[NDArray]], NDArray]
 
-_MOST_WHOLE = 1_300  # parameters
-_MOST_ENTRIES = 5_000_000  # of a map by groups
+_MOST_WHOLE = 500  # parameters
+_MOST_BY_GROUP = 500  # parameters that a group has or shares
 _PROBES = 96  # gradients spent on the items' blocks
 _SEARCH_WIDTH, _SEARCH_DEPTH = 32, 6
 _WORTH_CORRECTING = 1.5  # a direction's curvature, or its reciprocal
@@ -94,13 +94,10 @@ class Whitening:
 def blocks_of(spec: Specification, free: Mapping[str, NDArray]) -> Blocks:
     """No blocks if the model is small, else its groups if that is cheap enough, else its items."""
     size, sizes = sum(value.size for value in free.values()), spec.items.n_categories
-    if size <= _MOST_WHOLE and len(spec.grouped.focal) < 8:
+    if size <= _MOST_WHOLE:
         return Blocks(np.arange(size), np.empty((0, 0), np.intp), True)
     by_focal = _cut(spec, free, {"focal": np.arange(len(spec.grouped.focal))}, not spec.grouped.pooled)
-    if (
-        by_focal.members.size
-        and by_focal.members.size * (len(by_focal.common) + by_focal.members.shape[1]) < _MOST_ENTRIES
-    ):
+    if len(spec.grouped.focal) > 1 and len(by_focal.common) + by_focal.members.shape[1] <= _MOST_BY_GROUP:
         return by_focal
     items = np.arange(len(sizes))
     return _cut(spec, free, {"item": items, "threshold_pair": np.repeat(items, sizes - 2)}, False)

@@ -14,13 +14,14 @@ class Priors:
     Attributes
     ----------
     discrimination : float
-        SD of the normal prior on each slope. The slopes' sum is kept positive.
+        SD of the normal prior on each slope, most of which are kept positive. With non-uniform DIF that SD is learnt,
+        and this is the scale of its half-normal prior.
     easiness : float
         SD of the normal prior on each item's easiness, or on their mean in the LLTM.
     dif : float
         Scale of the zero-sum normal prior on each focal group's shifts.
     slope_dif : float
-        The same for the differences between focal and reference slopes, in probits under either link.
+        The same for the differences between focal and reference slopes, as shares of the mean slope.
     threshold_dif : float
         SD of the normal prior on how much wider the gap between two thresholds is for a focal group: a log ratio
         (graded), or in probits (partial credit).

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from itemfair.models.predictor import Predictor
+from itemfair.models.terms.slope_dif import SlopeDIF
 from itemfair.models.terms.term import Arrays, Dims, Term, Values
 
 if TYPE_CHECKING:
@@ -58,6 +59,12 @@ class Pool(Term):
 
     def start(self, spec: Specification) -> Arrays:
         return {name: np.zeros(len(spec.grouped.focal) - 1) for name in self.variables if name != self.free_sd}
+
+    def rough_sds(self, spec: Specification) -> Values:
+        """The groups' scatter is all that pins the pool's items, and the last of them may hold a group's coordinate."""
+        sds = np.append(np.full(len(spec.data.items) - 1, 0.5), spec.grouped.sizes.mean() ** -0.5)
+        sds[:-1] /= np.sqrt(len(spec.grouped.focal))
+        return {"discrimination": sds, "easiness": sds} if SlopeDIF(own_coordinates=True) in spec.terms else {}
 
     def traits(self, spec: Specification) -> list[str]:
         return ["each group against the pool", "a variance for each group" if self.free_sd else "equal variances"]

@@ -15,14 +15,23 @@ if TYPE_CHECKING:
 
 from itemfair.models.terms.shifts import centre
 
+_ENOUGH_PEOPLE = 40
+
 
 @dataclass(frozen=True)
 class SlopeDIF(Term):
-    """A difference, and not a ratio, so that an item can be flat in one group or keyed the other way."""
+    """A difference, and not a ratio, so that an item can be flat in one group or keyed the other way.
+
+    It is measured in mean slopes. A prior in fixed units would favour whatever scale of ability makes the differences
+    large, and on a long test that outweighs the data.
+    """
+
+    own_coordinates: bool  # the groups are large enough for their data, and not this prior, to shape the posterior
 
     @classmethod
     def of(cls, spec: Specification) -> Self | None:
-        return cls() if spec.settings.dif == "nonuniform" else None
+        large = spec.grouped.sizes.iloc[1:].min() >= _ENOUGH_PEOPLE and spec.settings.slopes == "free"
+        return cls(bool(large)) if spec.settings.dif == "nonuniform" else None
 
     @property
     def variables(self) -> Dims:
@@ -30,14 +39,15 @@ class SlopeDIF(Term):
 
     def declare(self, pm: Any, data: Values) -> None:
         # Steeper slopes all round cannot be told from a group's SD.
-        pm.ZeroSumNormal("slope_dif_centred", data["slope_dif_prior"] * data["unit"], dims=("focal", "item"))
+        pm.ZeroSumNormal("slope_dif_centred", data["slope_dif_prior"], dims=("focal", "item"))
 
     def contribute(self, values: Values, predictor: Predictor) -> None:
         steeper = centre(values["slope_dif_centred"], values.get("testable"))
-        predictor.slope = predictor.slope + predictor.by_group(steeper * values["direction"])
+        usual = (predictor.slope * values["direction"]).mean(axis=-1, keepdims=True)
+        predictor.slope = predictor.slope + predictor.by_group(steeper * values["direction"] * usual)
 
     def start(self, spec: Specification) -> Arrays:
         return {"slope_dif_centred": np.zeros(spec.shape("slope_dif_centred"))[:, 1:]}
 
     def priors(self, spec: Specification) -> dict[str, str]:
-        return {"slope_dif_centred": f"ZeroSumNormal({spec.settings.priors.slope_dif * spec.settings.unit:.3g})"}
+        return {"slope_dif_centred": f"ZeroSumNormal({spec.settings.priors.slope_dif:g})"}

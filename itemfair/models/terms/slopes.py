@@ -17,14 +17,18 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Slopes(Term):
     equal: bool
+    # A wide prior on many slopes favours a large scale, which shrinks impact on a long test. Learning its SD does not.
+    learnt_scale: bool
 
     @classmethod
     def of(cls, spec: Specification) -> Self:
-        return cls(spec.settings.slopes == "equal")
+        settings, equal = spec.settings, spec.settings.slopes == "equal"
+        return cls(equal, settings.dif == "nonuniform" and not (equal or settings.slopes_alone))
 
     @property
     def variables(self) -> Dims:
-        return {**({"common_discrimination": ()} if self.equal else {}), "discrimination": ("item",)}
+        shared = ["common_discrimination"] * self.equal + ["discrimination_scale"] * self.learnt_scale
+        return {**dict.fromkeys(shared, ()), "discrimination": ("item",)}
 
     def declare(self, pm: Any, data: Values) -> None:
         from itemfair.backend.transforms import PositiveSum
@@ -35,6 +39,7 @@ class Slopes(Term):
         else:
             # A transform sees only its variable's own inputs, so a vanishing prior mean carries the items' directions.
             mean, sd = 1e-12 * data["direction"], data["discrimination_prior"]
+            sd = pm.HalfNormal("discrimination_scale", sd) if self.learnt_scale else sd
             pm.Normal("discrimination", mean, sd, dims="item", default_transform=PositiveSum())
 
     def constants(self, spec: Specification) -> Arrays:
@@ -45,7 +50,13 @@ class Slopes(Term):
 
     def start(self, spec: Specification) -> Arrays:
         slope = spec.rough.slope
-        return {"common_discrimination": np.array(np.log(abs(slope[0])))} if self.equal else {"discrimination": slope}
+        log_size = np.array(np.log(np.mean(slope**2)) / 2)
+        if self.equal:
+            return {"common_discrimination": log_size}
+        return {**({"discrimination_scale": log_size} if self.learnt_scale else {}), "discrimination": slope}
+
+    def rough_sds(self, spec: Specification) -> Values:
+        return {"discrimination_scale": (2 * len(spec.data.items)) ** -0.5} if self.learnt_scale else {}
 
     def traits(self, spec: Specification) -> list[str]:
         return [f"{spec.settings.slopes} slopes"]
@@ -54,4 +65,5 @@ class Slopes(Term):
         scale = spec.settings.priors.discrimination
         if self.equal:
             return {"common_discrimination": f"HalfNormal({scale:g})"}
-        return {"discrimination": f"Normal(0, {scale:g}), most of them positive"}
+        learnt = {"discrimination_scale": f"HalfNormal({scale:g})"} if self.learnt_scale else {}
+        return learnt | {"discrimination": f"Normal(0, {next(iter(learnt), f'{scale:g}')}), most of them positive"}
