@@ -1,27 +1,17 @@
 """Error rates of the default analysis and its rivals, on data simulated from known truth.
 
-    python -m benchmarks.validation [CONDITION ...] [--data-sets N] [--out FILE] [--workers N | --scheduler ADDRESS]
-
-Each data set's outcome is appended to a JSON-lines file, so a stopped study goes on where it was. A CONDITION is any
-part of a condition's name.
+python -m benchmarks.validation [CONDITION ...] [--data-sets N] [--out FILE] [--workers N | --scheduler ADDRESS]
 """
 
-import argparse
-import json
-import zlib
-from concurrent.futures import as_completed
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import itemfair as fair
-from itemfair.programme.executors import fitting_alone
+from benchmarks.studies import run_study, short_fit
 
 BY_GROUP = {"group": "group", "reference": "reference"}
-# Shorter than the default run, to afford thousands of fits. Noisier interval ends can only add false flags.
-SHORT_RUN = {"chains": 2, "tune": 60, "draws": 400, "cores": 1, "progress": False}
 
 
 @dataclass(frozen=True)
@@ -78,27 +68,25 @@ CONDITIONS = [
         data_sets=40,
     ),
     Condition("four groups, unequal SDs", truth={"n_groups": 4, "focal_sd": (0.7, 1.0, 1.4)}, **FOUR_GROUPS),
-    Condition("non-uniform, SD 1.3", 4000, 5, slope_dif=-0.5, truth={"focal_sd": 1.3}, model={"dif": "nonuniform"}),
+    Condition("non-uniform, SD 1.3", 4000, 5, slope_dif=-0.5, truth={"focal_sd": 1.3}),
 ]
 METHODS = {"default": "Default", "mean": "Sum-to-zero", "mh": "Mantel-Haenszel", "scaling": "Robust scaling"}
 
 
-def trial(condition, number):
+def trial(condition, seed):
     """For one data set: each method's flags among fair and biased items, and whether intervals held the truth."""
-    seed = zlib.crc32(f"{condition.name} {number}".encode())
     biased = np.arange(20) < condition.biased
     shifts = condition.shift * biased * (-1) ** (np.arange(20) * condition.both_ways)
     planted = {"dif": shifts, "slope_dif": condition.slope_dif * biased, "impact": condition.impact}
     data = fair.simulate_dif(condition.n_people, 20, seed=seed, **planted, **condition.truth)
-    with fitting_alone():
-        fit = fair.DIFModel(data, **BY_GROUP, **condition.model).fit(seed=seed, **SHORT_RUN)
+    fit = short_fit(fair.DIFModel(data, **BY_GROUP, **condition.model), seed)
 
     flags = {"default": fit.dif()["flagged"], "mean": fit.dif(anchor="mean")["flagged"]}
     flags["mh"] = _in_order(fair.mantel_haenszel(data, **BY_GROUP, adjust="none", min_delta=0), fit)["flagged"]
     flags["scaling"] = _robust_scaling(data)
     if condition.slope_dif:
         flags["slopes"] = fit.slope_dif()["flagged"]
-    outcome = {"condition": condition.name, "number": number, "detected": bool(fit.spec.settings.detected)}
+    outcome = {"detected": bool(fit.spec.settings.detected)}
     for method, flagged in flags.items():
         if flagged is not None:
             flagged = pd.Series(flagged, dtype="boolean").fillna(False).to_numpy(bool).reshape(-1, 20)
@@ -146,31 +134,5 @@ def _cell(means, method):
     return " / ".join(parts + ([f"{means[f'{method}_covered']:.0f}"] if f"{method}_covered" in means else []))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("conditions", nargs="*", default=[""])
-    parser.add_argument("--data-sets", type=int)
-    parser.add_argument("--out", type=Path, default=Path("results/validation.jsonl"))
-    parser.add_argument("--workers", type=int)
-    parser.add_argument("--scheduler")
-    arguments = parser.parse_args()
-    arguments.out.parent.mkdir(parents=True, exist_ok=True)
-    outcomes = list(map(json.loads, arguments.out.read_text().splitlines())) if arguments.out.exists() else []
-    done = {(each["condition"], each["number"]) for each in outcomes}
-    tasks = [
-        (condition, number)
-        for condition in CONDITIONS
-        if any(part in condition.name for part in arguments.conditions)
-        for number in range(condition.data_sets if arguments.data_sets is None else arguments.data_sets)
-        if (condition.name, number) not in done
-    ]
-    tasks.sort(key=lambda task: task[1] / task[0].data_sets)
-    with fair.executor(arguments.workers, arguments.scheduler) as pool, arguments.out.open("a") as file:
-        for future in as_completed([pool.submit(trial, *task) for task in tasks]):
-            outcomes.append(future.result())
-            print(json.dumps(outcomes[-1]), file=file, flush=True)
-    print(table(pd.DataFrame(outcomes)))
-
-
 if __name__ == "__main__":
-    main()
+    print(table(run_study("validation", __doc__, CONDITIONS, trial)))
