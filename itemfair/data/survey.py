@@ -60,6 +60,8 @@ class SurveyDesign:
         """The design for comparing these groups. A group whose sampling error it cannot show is refused."""
         design = replace(self, groups=groups)
         for name, members in zip(labels, design._members, strict=True):
+            if not len(members):  # the pool
+                continue
             changes = None if self.replicates is None else self.replicates[members]
             if np.ptp(self.clusters[members]) == 0 or (changes is not None and np.ptp(changes, axis=0).max() < 1e-6):
                 raise InputError(
@@ -218,8 +220,8 @@ class SurveyDesign:
         clusters vary; and the estimate's degrees of freedom if only people do."""
         found: list[tuple[Any, ...]] = []
         for members in self._members:
-            if not len(members):  # a selection may have missed a small group
-                found.append((1.0, 1.0, 1.0))
+            if not len(members):  # the pool, which has next to no error, or a small group that a selection missed
+                found.append((1e-12, 1.0, self.degrees_of_freedom))
                 continue
             own = self.select(members)
             share = own.weights / len(members)

@@ -56,7 +56,7 @@ def agreement(
     methods: dict[str, Callable[..., pd.DataFrame]] = {
         "mantel_haenszel": mantel_haenszel,
         "logistic": partial(logistic_dif, kind="either"),
-        "robust_scaling": partial(_robust_scaling, ordinal=settings.ordinal, known={}),
+        "robust_scaling": partial(_robust_scaling, ordinal=settings.ordinal, known=None if grouped.pooled else {}),
     }
     pairs = [_pair(grouped, g) for g in range(1, len(grouped.labels))]
     notes, agreeing = [own["note"]], np.zeros(len(table), int)
@@ -80,13 +80,21 @@ def agreement(
 
 
 def _pair(grouped: Grouped, focal: int) -> Responses:
-    """The reference group and one focal group, alone, so that a fault in a third group spoils nothing."""
+    """One focal group and the reference, alone, so that a fault in a third group spoils nothing.
+
+    A pool is made of the other groups, with at most the same number from each.
+    """
     data, rng = grouped.data, np.random.default_rng(0)
     most = max(_MOST_CELLS // (2 * len(grouped.focal) * len(data.items)), _FEWEST_SAMPLED)
-    members = [np.flatnonzero(grouped.codes == g) for g in (0, focal)]
-    people = np.concatenate([each if len(each) <= most else rng.choice(each, most, replace=False) for each in members])
-    pair = data.select(persons=people)
-    groups = pd.Categorical.from_codes(grouped.codes[people], grouped.labels).remove_unused_categories()
+
+    def sample(group: int, size: int) -> np.ndarray:
+        members = np.flatnonzero(grouped.codes == group)
+        return members if len(members) <= size else rng.choice(members, size, replace=False)
+
+    others = [g for g in range(1, len(grouped.labels)) if g != focal] if grouped.pooled else [0]
+    people = np.concatenate([*(sample(g, most // len(others)) for g in others), sample(focal, most)])
+    pair = replace(data, design=data.design and data.design.balanced).select(persons=people)
+    groups = pd.Categorical.from_codes(1 * (grouped.codes[people] == focal), (grouped.reference, grouped.labels[focal]))
     return replace(pair, covariates=pd.DataFrame({_column(data): groups}, pair.persons), exclusions=())
 
 
@@ -105,14 +113,14 @@ def _attempt(method: Callable[..., pd.DataFrame], pair: Responses, grouped: Grou
 
 
 def _robust_scaling(
-    data: Responses, *, group: str, reference: str, alpha: float, ordinal: str, known: dict
+    data: Responses, *, group: str, reference: str, alpha: float, ordinal: str, known: dict | None
 ) -> pd.DataFrame:
     if data.n_categories.sum() > _MOST_PARAMETERS:
         raise InputError(f"it is left out past {_MOST_PARAMETERS:,} item parameters")
     # The scaling values of a reversed item would have the wrong sign, and look like DIF.
     turned = pd.Series(directions(data.scores) < 0, data.items)
     data = replace(data, scores=turn(data.scores, data.n_categories, turned.to_numpy()))
-    calibration = _calibration(data, group, reference, ordinal, known)
+    calibration = _calibration(data, group, reference, ordinal, {} if known is None else known)
     scale = estimate_robust_scale(calibration, alpha=alpha)
     if not scale.converged:
         raise InputError("its estimate did not settle")

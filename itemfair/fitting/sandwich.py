@@ -6,7 +6,7 @@ about which the data say nothing keeps its width. The sampler moves where H is t
 only be multiplied by the symmetric root of J + P, which keeps their shape as far as any linear map can.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,54 +23,85 @@ _MOST_WHOLE = 2_000  # parameters. A larger model is stretched block by block.
 # A joint test of several parameters is led by the direction whose variance happens to be most underestimated.
 _RIDGE = 2.0
 
-_ROOTS: WeakKeyDictionary[Approximation, list[tuple[NDArray, NDArray]]] = WeakKeyDictionary()
+_KNOWN: WeakKeyDictionary[Approximation, Callable[[NDArray], NDArray]] = WeakKeyDictionary()
 
 
 def stretched(draws: Whitened) -> dict[str, NDArray]:
     """The model's variables (chain, draw, ...) under the design of its data. Their mean stays where it was."""
     near, z = draws.approximation, draws.z.reshape(-1, draws.z.shape[-1])
-    if near not in _ROOTS:  # a run that is extended comes back with the same approximation
-        _ROOTS[near] = list(_roots(draws))
-    out = np.empty_like(z)
-    for block, root in _ROOTS[near]:
-        mean = z[:, block].mean(axis=0)
-        out[:, block] = mean + (z[:, block] - mean) @ root
-    return near.density.values(near.points(out.reshape(draws.z.shape)))
+    if near not in _KNOWN:  # a run that is extended comes back with the same approximation
+        _KNOWN[near] = _stretch(draws)
+    mean = z.mean(axis=0)
+    return near.density.values(near.points((mean + _KNOWN[near](z - mean)).reshape(draws.z.shape)))
 
 
-def _roots(draws: Whitened) -> Iterator[tuple[NDArray, NDArray]]:
-    """Positions in the whitened point, and the root of their covariance."""
-    near, centre, density = draws.approximation, draws.approximation.centre, draws.approximation.density
-    assert density.spec.data.design is not None
-    design, likelihood = density.spec.data.design.balanced, density.likelihood
-    prior = density.with_likelihood(likelihood.select(slice(1)).with_weights(np.zeros(1)))
-    of_prior, pull = curvature_at(prior, centre, 1), prior(centre)[1]
+def _stretch(draws: Whitened) -> Callable[[NDArray], NDArray]:
+    """The linear map, for rows of whitened points."""
+    near, sandwich, size = draws.approximation, _Sandwich(draws), draws.z.shape[-1]
+    parts = [np.arange(size)] if size <= _MOST_WHOLE else [near.scale.blocks.common, *near.scale.blocks.members]
+    blocks = [part[part < size] for part in parts]
+    roots = [_power(sandwich.along(_axes(block, size)), 0.5) for block in blocks]
 
-    def score(weights: NDArray) -> NDArray:
-        return density.with_likelihood(likelihood.with_weights(weights))(centre)[1] - pull
+    def by_blocks(z: NDArray) -> NDArray:
+        out = np.empty_like(z)
+        for block, root in zip(blocks, roots, strict=True):
+            out[:, block] = z[:, block] @ root
+        return out
 
-    n_rows, weights_of = design.row_weights(_MOST_ROWS if density.spec.answers.sum() < _DEAR else _MOST_DEAR_ROWS)
-    rows = near.scale.pull(
-        np.array(map_points(lambda row: score(weights_of(row)), range(n_rows), density, draws.cores))
-    )
-    widening, freedom = _allowance(density, design)
-    ridge = _RIDGE * np.median(np.square(rows).sum(axis=0)) / freedom
+    spec = near.density.spec
+    of_groups = near.density.join({name: spec.variables.get(name) == ("focal",) for name in near.density.start})
+    if len(blocks) == 1 or not of_groups.any():
+        return by_blocks
+    # Groups' means and SDs reach across blocks when they share schools, or sum to zero. They are put right together.
+    basis = np.linalg.qr(near.scale.pull(_axes(np.flatnonzero(of_groups), size)).T)[0].T
+    reached = by_blocks(basis)
+    change = _power(reached @ reached.T, -0.5) @ _power(sandwich.along(basis), 0.5) - np.eye(len(basis))
+    return lambda z: by_blocks(z) + z @ reached.T @ change @ basis
 
-    blocks = near.scale.blocks
-    parts = [np.arange(len(centre))] if len(centre) <= _MOST_WHOLE else [blocks.common, *blocks.members]
-    for block in (part[part < len(centre)] for part in parts):
-        axes = near.scale.stretch(1.0 * (block[:, None] == np.arange(len(centre))))
-        covariance = of_prior(axes) @ axes.T
-        if draws.other_priors:  # which are whatever curvature the draws show beyond the declared model's
-            covariance += np.eye(len(block)) - curvature_at(density, centre, draws.cores)(axes) @ axes.T
+
+class _Sandwich:
+    """J + P, in the whitened space."""
+
+    def __init__(self, draws: Whitened) -> None:
+        near, centre, density = draws.approximation, draws.approximation.centre, draws.approximation.density
+        assert density.spec.data.design is not None
+        design, likelihood = density.spec.data.design.balanced, density.likelihood
+        prior = density.with_likelihood(likelihood.select(slice(1)).with_weights(np.zeros(1)))
+        self.scale, self.of_prior, pull = near.scale, curvature_at(prior, centre, 1), prior(centre)[1]
+        self.of_model = curvature_at(density, centre, draws.cores) if draws.other_priors else None
+        n_rows, weights_of = design.row_weights(_MOST_ROWS if density.spec.answers.sum() < _DEAR else _MOST_DEAR_ROWS)
+
+        def score(row: int) -> NDArray:
+            return density.with_likelihood(likelihood.with_weights(weights_of(row)))(centre)[1] - pull
+
+        self.rows = near.scale.pull(np.array(map_points(score, range(n_rows), density, draws.cores)))
+        self.widening, freedom = _allowance(density, design)
+        self.ridge = _RIDGE * np.median(np.square(self.rows).sum(axis=0)) / freedom
+
+    def along(self, basis: NDArray) -> NDArray:
+        """The covariance along orthonormal directions (direction, parameter)."""
+        axes = self.scale.stretch(basis)
+        prior = self.of_prior(axes) @ axes.T
+        if self.of_model:  # a user's own priors are whatever curvature the draws show beyond the declared model's
+            prior += np.eye(len(basis)) - self.of_model(axes) @ axes.T
         # Where a group gave only one answer, scores vanish and the prior has a large share. So along each of the
         # prior's own axes, the result is made at least as wide as the draws.
-        shares, directions = np.linalg.eigh((covariance + covariance.T) / 2)
-        shortfall = 1 - shares - np.square(rows[:, block] @ directions).sum(axis=0)
-        own = shares + np.maximum(shortfall, ridge[block] @ directions**2)
-        widened = rows[:, block] * widening[block]
-        sizes, directions = np.linalg.eigh((directions * own) @ directions.T + widened.T @ widened)
-        yield block, (directions * np.sqrt(np.maximum(sizes, 0))) @ directions.T
+        shares, directions = np.linalg.eigh((prior + prior.T) / 2)
+        used = basis.any(axis=0)
+        basis, rows = basis[:, used], self.rows[:, used]
+        shortfall = 1 - shares - np.square(rows @ basis.T @ directions).sum(axis=0)
+        own = shares + np.maximum(shortfall, basis**2 @ self.ridge[used] @ directions**2)
+        widened = rows * self.widening[used] @ basis.T
+        return (directions * own) @ directions.T + widened.T @ widened
+
+
+def _axes(positions: NDArray, size: int) -> NDArray:
+    return 1.0 * (positions[:, None] == np.arange(size))
+
+
+def _power(matrix: NDArray, power: float) -> NDArray:
+    sizes, directions = np.linalg.eigh(matrix)
+    return (directions * np.maximum(sizes, 1e-12) ** power) @ directions.T
 
 
 def _allowance(density: Density, design: SurveyDesign) -> tuple[NDArray, NDArray]:

@@ -85,10 +85,11 @@ def _contrast(spec: Specification) -> float:
     level /= seen.sum(axis=1)
     columns = np.eye(len(spec.grouped.labels))[spec.row_groups]
     columns = np.hstack([columns, spec.dif_by.values]) if spec.dif_by else columns
-    sizes = np.bincount(rows, minlength=len(columns))
-    columns = columns - sizes @ columns / len(rows)
+    weights = np.ones(len(rows)) if spec.likelihood.weights is None else spec.likelihood.weights[::step]
+    sizes = np.bincount(rows, weights, len(columns))
+    columns = columns - sizes @ columns / sizes.sum()
     z = [
-        np.bincount(rows, each - each.mean(), len(columns)) @ columns / np.sqrt(each.var() * sizes @ columns**2 + 1e-12)
+        np.bincount(rows, weights * each, len(columns)) @ columns / np.sqrt(each.var() * sizes @ columns**2 + 1e-12)
         for each in (level, (level - level.mean()) ** 2)
     ]
     return float(np.hypot(*z).max() * step**0.5)

@@ -8,6 +8,7 @@ from itemfair.errors import InputError
 from itemfair.findings import REVIEW
 from itemfair.results.anchors import Anchor
 from itemfair.results.curves import Curves
+from itemfair.results.design_effects import with_design_effect
 from itemfair.results.dif_tables import dif_table
 from itemfair.results.intervals import summarise
 from itemfair.results.item_tests import n_comparisons, shift_margin, spread_over
@@ -25,7 +26,7 @@ def covariate_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float,
         one, other = (_table(posterior, anchor, ci_prob, fdr, camp)["verdict"].array for camp in (0, 1))
         table["verdict"] = table["verdict"].mask(doubted, under_both(one, other))
         table.loc[table["verdict"] == REVIEW, "significant"] = True
-    return table
+    return with_design_effect(table, posterior, "dif_by_centred")
 
 
 def covariate_impact(posterior: Posterior, anchor: Anchor | None, ci_prob: float) -> pd.DataFrame:

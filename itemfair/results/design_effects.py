@@ -20,7 +20,8 @@ def with_design_effect(table: pd.DataFrame, posterior: Posterior, variable: str)
     if not posterior.spec.data.design:
         return table
     effects = posterior.idata["design_effect"][variable].to_series().rename("design_effect")
-    found = table.join(effects, on=effects.index.names)["design_effect"].where(table["sd"].notna())
+    keys = ["term" if dim == "by" else dim for dim in effects.index.names]
+    found = table.join(effects.rename_axis(keys), on=keys)["design_effect"].where(table["sd"].notna())
     table = table.copy()
     table.insert(list(table.columns).index("sd") + 1, "design_effect", found)
     return table

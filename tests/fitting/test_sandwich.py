@@ -65,9 +65,24 @@ def test_samplers_replicates_and_scaled_weights_agree(frame, fit):
     np.testing.assert_allclose(sds(replicated), sds(paired), rtol=0.03)
 
 
-def test_blocks_give_the_errors_of_the_whole(monkeypatch):
+def test_groups_against_their_pool_keep_their_own_design_effects():
+    frame = school_sample(5, 160, pupils=20, n_items=8).assign(country=lambda f: f["school"] // 40)
+    frame["Q1"] *= (frame["country"] != 2) | (frame.index % 2 == 0)
+    # In the last country, each pupil is a cluster.
+    frame["unit"] = frame["school"].where(frame["country"] < 3, -frame.index)
+    data = fair.Responses.from_wide(frame, items="Q*", cluster="unit")
+    fit = fair.DIFModel(data, group="country", pooled=True, **PLAIN).fit(seed=1)
+    effects = fit.impact()["design_effect"]
+    assert effects[3] < 2.5 < effects[:3].min()
+    agreed = fit.agreement().query("item == 'Q1' and focal == '2'")
+    assert agreed[["bayesian", "mantel_haenszel", "logistic"]].all(axis=None)
+
+
+@pytest.mark.parametrize("shared_schools", [False, True])
+def test_blocks_give_the_errors_of_the_whole(monkeypatch, shared_schools):
     frame = school_sample(4, 270, pupils=20, n_items=6)
-    frame["group"] = np.where(frame["school"] < 30, "reference", frame["school"] // 30)
+    number = frame.index % 9 if shared_schools else frame["school"] // 30
+    frame["group"] = np.where(number, number, "reference")
     whole = quick(frame, cluster="school").posterior.sampled
     monkeypatch.setattr(sandwich, "_MOST_WHOLE", 1)
     for name, draws in quick(frame, cluster="school").posterior.sampled.items():

@@ -81,5 +81,5 @@ def test_reversed_items_mislead_no_method():
 
 
 def test_crossing_curves_are_found_by_default():
-    table = handmade(people=4000, simulate={"slope_dif": {0: -1.0}}).agreement()
+    table = handmade(people=4000, simulate={"slope_dif": [-1.0] + [0] * 11}, items=12).agreement()
     assert list(np.flatnonzero(table["logistic"])) == [0]
