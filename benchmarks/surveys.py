@@ -14,6 +14,7 @@ import pandas as pd
 
 import itemfair as fair
 from benchmarks.schools import DESIGN, GROUPS, IMPACT, school_sample
+from itemfair.findings import REVIEW
 from itemfair.fitting.mode import approximate
 from itemfair.fitting.optimiser import climb
 
@@ -36,9 +37,9 @@ BIASED = 2
 
 
 def quick_fit(data, **groups):
-    """The default model, by a short Laplace run: its Monte Carlo error averages out over data sets."""
+    """The default model, by a short run: its Monte Carlo error averages out over data sets."""
     with warnings.catch_warnings(action="ignore", category=fair.ConvergenceWarning):
-        return fair.DIFModel(data, **groups).fit(method="laplace", draws=1000, seed=1, cores=1, progress=False)
+        return fair.DIFModel(data, **groups).fit(chains=2, draws=400, seed=1, cores=1, progress=False)
 
 
 def simulated(replications: int) -> None:
@@ -50,7 +51,7 @@ def simulated(replications: int) -> None:
             frame = school_sample(seed, n_biased=BIASED, **sample)
             fit = quick_fit(fair.Responses.from_wide(frame, items="Q*", **design), **GROUPS)
             items, impact = fit.effect_sizes(), fit.impact().iloc[0]
-            flagged, review = items["flagged"].to_numpy(bool), (items["verdict"] == "review").to_numpy()
+            flagged, review = items["flagged"].to_numpy(bool), (items["verdict"] == REVIEW).to_numpy()
             of_items = flagged[BIASED:].mean(), review[BIASED:].mean(), flagged[:BIASED].mean()
             rates.append([*of_items, impact["lower"] < IMPACT < impact["upper"], bool(fit.spec.settings.detected)])
         print(f"| {name} | {' | '.join(f'{rate:.1%}' for rate in np.mean(rates, axis=0))} |", flush=True)
