@@ -11,6 +11,7 @@ from itemfair.results import covariate_effects, dif_tables
 from itemfair.results.anchors import Anchor
 from itemfair.results.bundles import bundle_table
 from itemfair.results.effect_sizes import effect_table
+from itemfair.results.group_fit import group_fit_table
 from itemfair.results.score_gaps import score_gaps
 
 if TYPE_CHECKING:
@@ -113,6 +114,18 @@ class DIFFit(Fit):
         lower, upper, dif (their mean shift), flagged, favours.
         """
         return self._marked(bundle_table(score_gaps(self.posterior, anchor, ci_prob, None)))
+
+    def group_fit(self, *, anchor: Anchor | None = None) -> pd.DataFrame:
+        """RMSD and MD, the item fit statistics of international surveys. Columns: item, focal, rmsd, md.
+
+        They compare each focal group's observed item curve with the pool's, or with the reference group's, as TAM's
+        ``IRT.RMSD`` does. A positive MD means higher scores than that curve gives. Noise inflates RMSD in small groups.
+
+        Examples
+        --------
+        >>> fit.group_fit().query("rmsd > 0.12")
+        """
+        return self._marked(group_fit_table(self.posterior, anchor))
 
     def whole_test(
         self, *, cut: float | None = None, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None

@@ -18,7 +18,18 @@ from itemfair.report.view import View
 from itemfair.report.vocabulary import Words
 from itemfair.writing import replacing, write_table
 
-_TABLES = ("dif", "slope_dif", "threshold_dif", "bundle_dif", "dif_by", "impact", "items", "counts", "correlations")
+_TABLES = (
+    "dif",
+    "slope_dif",
+    "threshold_dif",
+    "bundle_dif",
+    "dif_by",
+    "group_fit",
+    "impact",
+    "items",
+    "counts",
+    "correlations",
+)
 FILES = (*(f"{name}.csv" for name in _TABLES), "forest.png", "fit.nc", "report.html")
 
 

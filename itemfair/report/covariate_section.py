@@ -14,7 +14,7 @@ def covariate_section(view: View, *, plots: bool) -> Section:
     words, rows = view.words, by_verdict(view.by_terms, view.by_terms["points"].abs())
     text = (
         f"Each covariate is tested among people who are alike in {words.trait} and in the other covariates"
-        f"{' and their group' * bool(view.focal)}. A term such as language[Welsh] compares that category with the "
+        f"{' and their group' * bool(view.focal)}. A term such as school[rural] compares that category with the "
         "first. Only a steady shift is tested, so an item can go to review here, but cannot be shown to be fair."
     )
     columns = [Column("item", "Item"), Column("text", "Text"), Column("term", "Covariate"), verdict_column(VERDICTS)]
@@ -55,7 +55,7 @@ def covariate_section(view: View, *, plots: bool) -> Section:
             )
         )
     impact = covariate_impact(view.posterior, view.anchor, view.ci_prob)
-    effect = estimate("estimate", f"Effect on {words.trait}", view.ci_prob, f"+.{decimals(impact['sd'])}f")
+    effect = estimate("estimate", f"Effect on {words.trait}", view.ci_prob, f"+.{decimals(impact['sd'].nsmallest(1))}f")
     caption = "A real difference, in standard deviations for one unit of the covariate. It is not in itself unfair."
     blocks.append(Table(impact[impact["term"].isin(rows["term"])], [Column("term", "Covariate"), effect], caption))
     return Section("DIF by covariates", blocks, "DIF by covariates")

@@ -60,8 +60,26 @@ def gather(view: View) -> list[Finding]:
     found += view.small.findings(_groups(view)) if view.focal else []
     if hidden := view.small.groups:
         found.append(Finding("small_groups", "caution", n_groups=len(hidden), fewest=FEWEST))
+    found = _merged(found, "testlets_added", "testlet")
+    found = _merged(_merged(found, "speed"), "bundle_gap", "testlet") if view.many else found
     several_traits = any(each.kind == "several_traits" for each in found)
-    return [each for each in found if not (several_traits and each.kind in _SYMPTOMS)]
+    return [each for each in found if not (several_traits and each.kind.removeprefix("all_") in _SYMPTOMS)]
+
+
+def _merged(found: list[Finding], kind: str, name: str | None = None) -> list[Finding]:
+    """The findings of one kind as one, of the kind `all_KIND`, with the items and groups under each value of `name`."""
+    own = [each for each in found if each.kind == kind]
+    if len(own) < 2:
+        return found
+    parts: dict[str, dict] = {}
+    for each in own:
+        part = parts.setdefault(each[name] if name else "", {"items": {}, "groups": {}})
+        part["items"] |= dict.fromkeys(each.items)
+        part["groups"] |= dict.fromkeys(each.groups[:1])
+    items = dict.fromkeys(item for each in own for item in each.items)
+    lists = {key: {field: tuple(names) for field, names in part.items()} for key, part in parts.items()}
+    one = Finding(f"all_{kind}", own[0].severity, items=items, parts=lists)
+    return [one if each is own[0] else each for each in found if each.kind != kind or each is own[0]]
 
 
 def _verdicts(view: View) -> Iterator[Finding]:
@@ -92,7 +110,7 @@ def _verdicts(view: View) -> Iterator[Finding]:
         for focal in view.focal:
             yield from _comparison(view, focal)
     yield from _terms(view) if view.spec.dif_by else ()
-    if len(review):
+    if len(review) or view.fdr:
         yield Finding("chance_reviews", "note", fdr=view.fdr, rate=1 - view.ci_prob, n_items=n_tested)
     parts = ["shift", *["slope"] * (view.settings.dif == "nonuniform"), *["gap"] * ("gap_dif" in view.spec.variables)]
     yield Finding("flag_rule", "note", anchor=view.posterior.anchor(view.anchor), parts=parts)
@@ -128,12 +146,12 @@ def _comparison(view: View, focal: str) -> Iterator[Finding]:
 
 
 def _terms(view: View) -> Iterator[Finding]:
-    for term, own in view.by_terms.groupby("term", sort=False):
-        review = by_verdict(own, own["points"].abs()).query("verdict == @verdicts.REVIEW")
-        for rises, side in review.groupby(review["dif"] < 0):
-            yield Finding("review_by_term", items=side["item"], term=term, rises=rises)
-        if rest := _tally(own[own["verdict"] != verdicts.REVIEW]):
-            yield Finding("rest_by_term", term=term, verdicts=rest, others=bool(len(review)))
+    rows = by_verdict(view.by_terms, view.by_terms["points"].abs())
+    review = rows[rows["verdict"] == verdicts.REVIEW]
+    for (term, rises), own in review.groupby(["term", review["dif"] < 0], sort=False):
+        yield Finding("review_by_term", items=own["item"], term=term, rises=rises, category=str(term).endswith("]"))
+    for name, own in view.by_terms.drop(review.index).groupby("term", sort=False):
+        yield Finding("rest_by_term", term=name, verdicts=_tally(own), others=bool((review["term"] == name).any()))
 
 
 def _groups(view: View) -> Iterator[Finding]:

@@ -60,6 +60,16 @@ def travel_section(view: View, links: Mapping[str, str]) -> Section:
     columns = [Column("item", "Item", link="card"), Column("text", "Text"), Column("tested", "Groups tested", ",d")]
     columns += [Column("review", "For review", ",d"), Column("fair", "Shown fair", ",d")]
     caption = "Groups are named with the largest gap first."
+    if not view.spec.dif_by:
+        fit = view.group_fit.dropna(subset="rmsd").groupby("item")
+        rmsd, md = fit["rmsd"], fit["md"]
+        table = table.assign(median=rmsd.median(), worst=rmsd.max(), lowest=md.min(), highest=md.max())
+        columns += [Column("median", "Median RMSD", ".3f"), Column("worst", "Largest RMSD", ".3f")]
+        columns += [Column("lowest", "Lowest MD", "+.3f"), Column("highest", "Highest MD", "+.3f")]
+        caption += (
+            " RMSD is the typical distance between a group's observed curve and the common one, and MD is the average "
+            "difference with its sign. Small groups inflate RMSD. group_fit.csv has both for every group."
+        )
     table = table.sort_values(["review", "size"], ascending=False).reset_index()
     if len(table) > _MOST_ITEMS:
         caption += f" These are the {_MOST_ITEMS} worst of {len(table):,} items."

@@ -17,6 +17,7 @@ from itemfair.results.anchors import Anchor
 from itemfair.results.bundles import bundle_table
 from itemfair.results.covariate_effects import covariate_table
 from itemfair.results.effect_sizes import effect_table
+from itemfair.results.group_fit import group_fit_table
 from itemfair.results.item_tests import CROSSING
 from itemfair.results.parameters import item_table
 from itemfair.results.posterior import Posterior
@@ -99,6 +100,10 @@ class View:
         return self.small.table(bundle_table(self.gaps))
 
     @cached_property
+    def group_fit(self) -> pd.DataFrame:
+        return self.small.table(group_fit_table(self.posterior, self.anchor))
+
+    @cached_property
     def by_terms(self) -> pd.DataFrame:
         """A row per item and term of `dif_by`."""
         assert self.spec.dif_by is not None
@@ -148,6 +153,7 @@ class View:
             "slope_dif": dif == "nonuniform" and "slopes",
             "threshold_dif": "gap_dif" in spec.variables and "thresholds",
             "bundle_dif": dif and spec.testlets and "bundles",
+            "group_fit": self.many and not spec.dif_by and "group_fit",
             "dif_by": spec.dif_by and "by_terms",
             "impact": self.grouped.focal and "impact",
             "items": "items",

@@ -22,7 +22,9 @@ def handmade(*, people=1200, items=8, dif=0.0, impact=0.0, sd=0.03, anchor="robu
     )
     truth = data.features.filter(regex="^true_dif_" if len(data.covariates["group"].cat.categories) > 2 else "true_dif")
     data = options.get("edit", lambda data: data)(data)
-    spec = fair.DIFModel(data, group="group", reference=data.covariates["group"].iloc[0], **model).spec
+    plain = dict.fromkeys(["guessing", "skew", "random_responders", "testlets"], False)
+    groups = {"group": "group"} | ({} if model.get("pooled") else {"reference": data.covariates["group"].iloc[0]})
+    spec = fair.DIFModel(data, **groups, **plain | model).spec
     kept = pd.Index(data.items).get_indexer(spec.data.items)
     slope, easiness, shifts, sd = slope[kept], easiness[kept], truth.to_numpy().T[:, kept], np.resize(sd, items)[kept]
 
@@ -37,12 +39,14 @@ def handmade(*, people=1200, items=8, dif=0.0, impact=0.0, sd=0.03, anchor="robu
         values[spec.sd_name] = around(spec.sd_name, simulate.get("focal_sd", 1.0), 0.01)
     slopes, seen = values["discrimination"][:, :, None], spec.grouped.testable
     if "slope_dif_centred" in spec.variables:
-        logs = around("slope_dif_centred", np.resize(simulate.get("slope_dif", 0.0), items)[kept], 0.03)
-        unit = logs.mean(axis=-1)
-        values["slope_dif_centred"] = logs - unit[..., None]
-        values[spec.sd_name] *= np.exp(unit)
-        values["impact_centred"] *= np.exp(unit)
-        slopes = slopes * np.exp(values["slope_dif_centred"])
+        logs = pd.Series(simulate.get("slope_dif", 0.0), range(items)).fillna(0).to_numpy()
+        logs = around("slope_dif_centred", logs[kept], 0.005)
+        own = slopes * np.exp(logs)
+        unit = (own * seen).sum(axis=-1) / (slopes * seen).sum(axis=-1)
+        values["slope_dif_centred"] = (own / unit[..., None] - slopes) * seen
+        values[spec.sd_name] *= unit
+        values["impact_centred"] *= unit
+        slopes = slopes + values["slope_dif_centred"]
     if "dif_centred" in spec.variables:
         drawn = around("dif_centred", shifts, sd)
         origin = (drawn * seen).sum(axis=-1) / (slopes * seen).sum(axis=-1)
@@ -52,7 +56,12 @@ def handmade(*, people=1200, items=8, dif=0.0, impact=0.0, sd=0.03, anchor="robu
         steps = np.zeros(spec.shape("step"))
         for row, k in zip(steps, spec.items.n_categories, strict=True):
             row[: k - 1] = 1.5 * (k - 2) / k * np.linspace(1, -1, k - 1)
-        values["step"], values["gap"] = around("step", steps, 0.001), around("gap", 1.0, 0.01)
+        values["step"], values["gap"] = (
+            around("step", steps, 0.001),
+            around("gap", np.repeat(3 / spec.items.n_categories, spec.items.n_categories - 2), 0.001),
+        )
+    if "gap_dif" in spec.variables:
+        values["gap_dif"] = around("gap_dif", options.get("gap_dif", 0.0), 0.01)
     if "guessing" in spec.variables:
         values["guessing"] = around("guessing", simulate["guessing"], 0.001)
     if "regression" in spec.variables:

@@ -7,7 +7,6 @@ from scipy.special import ndtr
 
 import itemfair as fair
 from itemfair.results.curves import Curves
-from itemfair.results.effect_sizes import item_effects
 from tests.report.handmade import handmade
 
 SLOPE, EASINESS = np.linspace(0.7, 1.3, 8), 0.6 * np.cos(np.arange(8))
@@ -19,16 +18,19 @@ def mean_score(slope, intercept, mean=0.0, sd=1.0):
     return ndtr((slope * mean + intercept) / np.hypot(1, slope * sd))
 
 
-def test_points_match_the_closed_form_at_every_draw(biased):
-    posterior = biased.posterior
-    a, d = posterior.sampled["discrimination"], posterior.sampled["easiness"]
-    mean, sd = (each[..., 1:] for each in posterior.ability_distribution())
-    exact = mean_score(a, d - posterior.anchored().values["dif"][:, :, 0], mean, sd) - mean_score(a, d, mean, sd)
-    table = biased.effect_sizes()
+def test_points_match_the_closed_form_at_every_draw():
+    sd, model = [0.03, 0.008, 0.3, *[0.01] * 5], {"dif": "uniform"}
+    fit = handmade(dif={0: 0.6, 1: -0.06}, impact=-0.5, sd=sd, simulate={"focal_sd": 1.3}, model=model, draws=500)
+    posterior = fit.posterior
+    a, d, shift = posterior.sampled["discrimination"], posterior.sampled["easiness"], posterior.anchored().values["dif"]
+    focal = [each[..., 1:] for each in posterior.ability_distribution()]
+    exact, in_reference = (mean_score(a, d - shift[:, :, 0], *who) - mean_score(a, d, *who) for who in (focal, ()))
+    size, table = np.maximum(abs(exact), abs(in_reference)), fit.effect_sizes()
     np.testing.assert_allclose(table["points"], exact.mean(axis=(0, 1)), atol=1e-4)
-    np.testing.assert_allclose(table["lower"], np.quantile(exact, 0.025, axis=(0, 1)), atol=3e-4)
-    np.testing.assert_allclose(table["p_negligible"], (abs(exact) < 0.05).mean(axis=(0, 1)), atol=2e-3)
-    np.testing.assert_allclose(table["p_large"], (abs(exact) > 0.1).mean(axis=(0, 1)), atol=2e-3)
+    np.testing.assert_allclose(table["lower"], np.quantile(exact, 0.025, axis=(0, 1)), atol=5e-4)
+    np.testing.assert_allclose(table["p_negligible"], (size < 0.05).mean(axis=(0, 1)), atol=3e-3)
+    large = (size > 0.1) | (abs(shift[:, :, 0]) > 0.375)
+    np.testing.assert_allclose(table["p_large"], large.mean(axis=(0, 1)), atol=3e-3)
     np.testing.assert_allclose(table[["p_negligible", "p_moderate", "p_large"]].sum(axis=1), 1)
 
 
@@ -51,7 +53,7 @@ def test_options_change_the_verdicts(biased):
     assert biased.effect_sizes(anchor=["item8"])["verdict"][7] == "not tested"
     assert (biased.effect_sizes(anchor="mean")["points"] - biased.effect_sizes()["points"] > 0.01).all()
     assert biased.effect_sizes(ci_prob=0.2)["verdict"][2] == "shown to be fair"
-    assert item_effects(biased.posterior, fdr=1e-30)["flagged"].sum() < 2
+    assert biased.effect_sizes(fdr=1e-30)["flagged"].sum() < 2
 
 
 def test_flags_and_intervals_agree_on_verbal_aggression(verbal_fit):

@@ -1,4 +1,5 @@
 import re
+import sys
 from html import unescape
 from pathlib import Path
 
@@ -36,6 +37,8 @@ def test_every_kind_of_finding_has_words():
     kinds = set(re.findall(r'\bFinding\(\s*"(\w+)"', source))
     assert len(kinds) > 10
     assert kinds <= set(sentences.wordings())
+    topics = [module for name, module in sys.modules.items() if name.startswith("itemfair.report.sentences.")]
+    assert sum(len(topic.SENTENCES) for topic in topics) == len(sentences.wordings()), "a kind is worded twice"
 
 
 def test_gaps_are_computed_once_for_each_reading(monkeypatch, report):
@@ -47,7 +50,7 @@ def test_gaps_are_computed_once_for_each_reading(monkeypatch, report):
     assert len(made) == 2
 
 
-@pytest.mark.parametrize("options", [{}, {"ci_prob": 0.5}, {"fdr": 1e-30}])
+@pytest.mark.parametrize("options", [{}, {"ci_prob": 0.2}, {"fdr": 1e-30}])
 def test_console_page_plot_and_csv_give_the_same_verdicts(biased, tmp_path, options):
     write_dif_results(biased, tmp_path, Reading(**options), "itemfair dif")
     table, expected = pd.read_csv(tmp_path / "dif.csv"), biased.effect_sizes(**options)
@@ -71,8 +74,8 @@ def test_many_groups_are_shown_together(report):
     shifts[:5, 0] = shifts[0, 1] = 0.7
     fit = handmade(people=900, dif=shifts, sd=0.01, draws=400, simulate={"n_groups": 9})
     page = report(fit)
-    assert "for review: item1 in 5 and item2 in 1." in page.text
-    assert "It is also flagged in groups" in page.text
+    assert "goes to review: item1 in 5 and item2 in 1." in page.text
+    assert "It also needs a look in" in page.text
     assert {"focal8", "item8"} <= set(page.plots[0])
     assert len(fit.plot_forest().axes[0].lines[0].get_xdata()) == 6
 

@@ -20,7 +20,7 @@ ODD_GROUPS = {"reference": "<i>US$</i> $", "focal": "_other"}
 
 def test_findings_come_first_and_add_up(biased, report):
     text = report(biased).text
-    assert "Findings 2 of 8 items are flagged: 1 for review, and 1 with a negligible effect." in text
+    assert "Findings 1 of 8 items goes to review." in text
     for claim in (
         "1 item favours group reference among people of equal ability: item1.",
         "1 item is flagged, but the effect is too small to matter: item2.",
@@ -34,16 +34,18 @@ def test_findings_come_first_and_add_up(biased, report):
     assert "biased" not in text
 
 
-def test_each_flagged_item_has_a_card_and_the_page_is_reproducible(verbal_fit, report):
+def test_each_item_for_review_has_a_card_and_the_page_is_reproducible(verbal_fit, report):
     page = report(verbal_fit)
-    assert page.html.count("<article") == verbal_fit.dif()["flagged"].sum() == len(page.plots) - 2
+    assert (
+        page.html.count("<article") == (verbal_fit.effect_sizes()["verdict"] == "review").sum() == len(page.plots) - 2
+    )
     assert set(verbal_fit.spec.data.items) <= set(page.plots[0])
     assert report(verbal_fit).html == page.html
 
 
 def test_no_flag_is_not_called_fair_without_the_data(fair_test, report):
-    assert "No item is flagged, and all 6 are shown to be fair." in report(fair_test).text
-    assert "No item is flagged, but none is shown to be fair." in report(handmade(sd=0.3)).text
+    assert "No item goes to review, and all 6 are shown to be fair." in report(fair_test).text
+    assert "No item goes to review, but none is shown to be fair." in report(handmade(sd=0.3)).text
 
 
 @pytest.mark.parametrize(
@@ -75,11 +77,13 @@ def test_a_failed_fit_is_marked_beside_every_table_and_plot(report):
 
 
 def test_a_doubtful_anchor_gives_no_verdict(report):
-    fit = handmade(dif=[0.5] * 4 + [0] * 4, sd=0.01)
+    fit = handmade(dif=np.repeat([0.6, 0], 4) * np.linspace(0.7, 1.3, 8), sd=0.01)
     text = report(fit).text
     assert set(fit.effect_sizes()["verdict"]) == {"anchor in doubt"}
     assert "The data cannot settle which items are fair." in text
-    assert "averages" not in text.split("Every item at a glance")[0]
+    assert "not in itself unfair. The two defensible anchors disagree about group focal" in text.replace(
+        "which cannot be told from no difference", "not in itself unfair"
+    )
 
 
 def test_many_groups_slopes_and_untested_items(report):
@@ -93,7 +97,7 @@ def test_many_groups_slopes_and_untested_items(report):
     fit = handmade(dif={0: 0.6}, simulate=simulate, model={"dif": "nonuniform"}, edit=spoil)
     page = report(fit, cut=5)
     for claim in (
-        "Flagged for slope: item2.",
+        "The slope differs on item2.",
         "1 item has no result, which is no evidence of fairness: item7",
         "item7 (not estimable: nobody in group focal2 answered it)",
         "item8 (not estimable: everyone has the same score)",
@@ -152,7 +156,7 @@ def test_the_page_holds_nothing_about_a_person(report):
     fit = handmade(people=[600, 600, 2], impact=[0, 1.77], dif=[[0] * 7 + [1], [1] + [0] * 7], edit=identify)
     page = report(fit, command=["itemfair", "dif", "--out=/home/ann/results"])
     assert fit.dif()["flagged"].sum() == 2
-    assert "No item is flagged" in page.text
+    assert "No item goes to review" in page.text
     assert "Nothing is shown about 1 group" in page.text
     assert "item8 (not shown: fewer than 10 people" in page.text
     assert "nobody in group" not in page.text
@@ -170,7 +174,7 @@ def test_plots_need_no_pyplot_and_leave_settings_alone(biased, fair_test):
         figures = biased.plot_forest(), biased.plot_items(), biased.plot_items(["item5"], anchor="mean")
         assert matplotlib.rcParams["font.size"] == 33
     assert all(figure.canvas.manager is None and figure._repr_png_().startswith(b"\x89PNG") for figure in figures)
-    assert [ax.get_title("left") for ax in figures[1].axes] == ["item1 (flagged)", "item2 (flagged)"]
+    assert [ax.get_title("left") for ax in figures[1].axes] == ["item1 (review)"]
     assert [ax.get_title("left") for ax in figures[2].axes] == ["item5"]
     assert len(fair_test.plot_items().axes) == 6
 
@@ -214,3 +218,20 @@ def test_a_failed_page_leaves_the_old_one(tmp_path):
     with pytest.raises(KeyError):
         write_page(path, "New", [Section("A", [Table(pd.DataFrame({"a": [1]}), [Column("b", "B")])])])
     assert path.read_text() == "old"
+
+
+def test_thresholds_that_differ_get_a_table_and_a_plot(report):
+    fit = handmade(simulate={"n_categories": 4}, gap_dif=np.repeat(np.arange(8) == 2, 2) * -0.9)
+    page = report(fit)
+    assert "1 item has scores that the groups use differently at equal trait level: item3." in page.text
+    assert "Reaching score" in page.text
+    assert any("item3: 3 or more" in labels for labels in page.plots)
+
+
+def test_a_reversed_item_is_named_before_any_result(report):
+    fit = handmade()
+    fit.idata["posterior"]["discrimination"].data[..., 4] *= -1
+    lines = fit.summary(data=False).split("\n\n")[1].splitlines()
+    assert "1 item may be keyed wrongly" in lines[0]
+    assert lines[1].startswith("CAUTION. 1 item has scores that fall as ability rises")
+    assert "item5 check the key" in report(fit).text

@@ -1,25 +1,44 @@
 """Why an item's curve may mislead: its key, time running out, random answers and shared passages."""
 
-from itemfair.data.names import count
 from itemfair.findings import Finding
 from itemfair.report.wording import Words, interval, names
+
+_MOST_SETS = 10
+_UNREACHED = "To judge the items themselves, run again with --skip-unreached."
 
 
 def _speed(f: Finding, w: Words) -> str:
     focal, reference = map(w.called, f.groups)
     return (
         f"Time is the likely cause of the gaps on {names(f.items)}: as many as {f['focal_share']:.0%} of {focal} and "
-        f"{f['reference_share']:.0%} of {reference} did not get that far, and were scored as wrong. To judge the items "
-        "themselves, run again with --skip-unreached."
+        f"{f['reference_share']:.0%} of {reference} did not get that far, and were scored as wrong. {_UNREACHED}"
     )
 
 
 def _bundle_gap(f: Finding, w: Words) -> str:
     low, high = sorted([abs(f["lower"]), abs(f["upper"])])
     return (
-        f"As a whole, the set {f['testlet']} ({count(len(f.items), 'item')}) {w.favour(f.groups[f['points'] < 0])}, "
-        f"by {abs(f['points']):.2f} points ({interval(low, high, f['ci_prob'])}). Review what its items share."
+        f"As a whole, {f['testlet']} ({names(f.items)}) {w.favour(f.groups[int(f['points'] < 0)])}, by "
+        f"{abs(f['points']):.2f} points ({interval(low, high, f['ci_prob'])}). Review what its items share."
     )
+
+
+def _all_bundle_gap(f: Finding, w: Words) -> str:
+    sets = "; ".join(f"{name} in {names(map(w.group, part['groups']))}" for name, part in f["parts"].items())
+    return f"Some sets of items have a gap as a whole, so review what their items share: {sets}."
+
+
+def _all_speed(f: Finding, w: Words) -> str:
+    return (
+        f"Time is the likely cause of gaps on {names(f.items)} in {names(map(w.group, f['parts']['']['groups']))}. The "
+        f"groups differ in how many did not get that far, and were scored as wrong. {_UNREACHED}"
+    )
+
+
+def _all_testlets_added(f: Finding, w: Words) -> str:
+    sets = "; ".join(f"{name} ({names(part['items'])})" for name, part in list(f["parts"].items())[:_MOST_SETS])
+    more = "; and more" * (len(f["parts"]) > _MOST_SETS)
+    return f"Taken together, since they have more in common than {w.noun}, as on one passage: {sets}{more}."
 
 
 SENTENCES = {
@@ -30,7 +49,10 @@ SENTENCES = {
     "weak_slopes": "Hardly related to {w.noun}, so that a gap says little about fairness: {items}.",
     "speed": _speed,
     "random_responders": "About {share:.0%} of group {group} seem to answer at random, and the model allows for that.",
-    "testlets_added": "Taken together as the set {testlet}, since they have more in common than {w.noun}, as on one "
+    "testlets_added": "Taken together as {testlet}, since they have more in common than {w.noun}, as on one "
     "passage: {items}.",
+    "all_testlets_added": _all_testlets_added,
+    "all_speed": _all_speed,
+    "all_bundle_gap": _all_bundle_gap,
     "bundle_gap": _bundle_gap,
 }

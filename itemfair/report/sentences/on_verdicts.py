@@ -43,9 +43,10 @@ def _too_little_data(f: Finding, w: Words) -> str:
 
 
 def _review_by_term(f: Finding, w: Words) -> str:
+    where = f"for {f['term']}" if f["category"] else f"as {f['term']} rises"
     return (
-        f"{count(len(f.items), 'item')} {verb(len(f.items), 'is', 'are')} {w.easier if f['rises'] else w.harder} with "
-        f"{f['term']}, among people alike in {w.trait} and in all else that was tested: {names(map(w.item, f.items))}."
+        f"{count(len(f.items), 'item')} {verb(len(f.items), 'is', 'are')} {w.easier if f['rises'] else w.harder} "
+        f"{where}, among people alike in {w.trait} and in all else that was tested: {names(map(w.item, f.items))}."
     )
 
 
