@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from itemfair.data.cells import Token, token
-from itemfair.data.names import NO_VALUE, common_spellings, count, label, text_codes
+from itemfair.data.names import NO_VALUE, common_spellings, count, label, loose, text_codes
 from itemfair.data.scoring import Range
 from itemfair.errors import InputError
 
@@ -53,7 +53,7 @@ def control_codes(table: pd.DataFrame) -> NDArray[np.int32]:
                 f"The control {name!r} has {len(values):,} different values in {count(len(table), 'row')}. Controls "
                 "are categories, such as the prompt: sort a measurement into bands first."
             )
-        same = pd.factorize(np.array(common_spellings(values, codes)))[0]
+        same = pd.factorize(np.array(common_spellings(values, codes, loose)))[0]
         combined = pd.factorize(combined * (len(values) + 1) + np.append(same + 1, 0)[codes])[0]
     return combined.astype(np.int32)
 
