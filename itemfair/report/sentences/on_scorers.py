@@ -76,7 +76,8 @@ def _bias(finding: Finding, words: Words) -> str:
     else:
         why = ", allowing for the number of tests" if lower * upper > 0 else ""
         text = f"{_subject(finding, 'bias')} for {focal} is {number(bias, '+.3f')} points ({ends}): no flag{why}."
-    return text + (" It is shown to be fair." if finding["verdict"] == FAIR else "")
+    cleared = "That is negligible." if finding["total_of"] else "It is shown to be fair."
+    return f"{text} {cleared}" if finding["verdict"] == FAIR else text
 
 
 def _spread(finding: Finding, words: Words) -> str:
