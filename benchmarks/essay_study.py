@@ -68,6 +68,12 @@ def level(repeats: int) -> pd.DataFrame:
     return table.unstack(["scorer", "impact"])
 
 
+def highest(repeats: int) -> pd.DataFrame:
+    """The two cells of `level` with the highest rates in 400 data sets, on five times as many."""
+    cells = Essays(traits=6, impact=-1.0), Essays(traits=6, halo=0.5, scorer="rater")
+    return pd.DataFrame({(each.halo, each.scorer, each.impact): rates(each, 5 * repeats) for each in cells}).T
+
+
 def power(repeats: int) -> pd.DataFrame:
     faults = {"penalty 0.2": {"penalty": 0.2}, "noise x 3": {"noise": 3}, "slope x 0.6": {"slope": 0.6}}
     cells = {
@@ -109,4 +115,4 @@ def hard(repeats: int) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    main(__doc__, {"level": level, "power": power, "hard": hard, "survey": survey})
+    main(__doc__, {"level": level, "highest": highest, "power": power, "hard": hard, "survey": survey})
