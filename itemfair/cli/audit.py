@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from itemfair.data.responses import Responses
 
 _Several = Parameter(consume_multiple=True, negative=())
-_TABLES = ("items", "overall", "spread", "means", "agreement", "fairness", "dif_human", "dif_ai", "ai_effect")
-FILES = ("report.html", *(f"{name}.csv" for name in (*_TABLES, "comparison")))
 # What only a table of whole answers can be scored by.
 _FOR_ANSWERS = ("key", "wrong", "reverse", "skip_unreached")
 _FOR_RATINGS = ("person", "item", "items", "missing", "scores", "score_range", "sheet", "encoding")
@@ -84,9 +82,11 @@ def audit(
         The folder for report.html and the tables.
     """
     from itemfair.audit import ScoringAudits, audit_scoring
+    from itemfair.audit.result import TABLES
     from itemfair.data.ratings import Ratings
 
-    check_folder(out, FILES, reading.files(file, ai_file))
+    files = ["report.html", *(f"{name}.csv" for name in (*TABLES, "comparison"))]
+    check_folder(out, files, reading.files(file, ai_file))
     scorers, options = split_commas(ai_score), reading.arguments()
     if ai_file is None and not (human_score and scorers):
         raise InputError(
@@ -115,9 +115,9 @@ def audit(
         alpha=alpha,
     )
     print(result)
-    tables = {name: getattr(result, name) for name in (*_TABLES, *["comparison"] * isinstance(result, ScoringAudits))}
+    tables = {name: getattr(result, name) for name in (*TABLES, *["comparison"] * isinstance(result, ScoringAudits))}
     tables = {name: table for name, table in tables.items() if len(table)}
-    with replacing(out, FILES) as draft:
+    with replacing(out, files) as draft:
         result.report(draft / "report.html", command=command_line())
         for name, table in tables.items():
             write_table(table, draft / f"{name}.csv")
