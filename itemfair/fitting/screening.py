@@ -65,7 +65,9 @@ def _passages(spec: Specification, contrast: float) -> list[ItemSet]:
     turns into DIF in proportion to how far the groups differ.
     """
     n_items = len(spec.data.items)
-    if contrast < _LEAST_BIAS:
+    # Traits need scales, and are very slow to fit as passages. Only two halves of a test may well be either.
+    scales = spec.structure.scales if contrast >= _LEAST_BIAS else ()
+    if contrast < _LEAST_BIAS or len(scales) > 2 or (scales and np.median(spec.items.n_categories) > 3):
         return []
     sets = [each for each in spec.structure.sets if len(each.items) <= _LONGEST_PASSAGE]
     if len(sets) == 2 and sum(len(each.items) for each in sets) == n_items:
