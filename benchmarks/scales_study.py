@@ -31,7 +31,7 @@ def two_traits(rng, correlation, n=4000):
     return fair.Responses.from_wide(frame.assign(group=np.where(focal, "focal", "reference")), items="q*")
 
 
-def scales(replications=40):
+def scales(replications=20):
     rows = []
     for seed in range(replications):
         correlation = (0.3, 0.6)[seed % 2]
@@ -51,7 +51,7 @@ def scales(replications=40):
     return pd.DataFrame(rows).astype(float).mean()
 
 
-def false_alarms(replications=20):
+def false_alarms(replications=10):
     """The share of data sets from the model itself that get any finding of misfit."""
     shares = {}
     for name, settings in RIGHT_MODELS.items():

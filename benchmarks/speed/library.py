@@ -23,12 +23,24 @@ def _checked(check: Any) -> None:
     _drawn(check.plot_scores(), check.plot_items(), check.plot_pairs())
 
 
+def _default_checks(fit: Any) -> None:
+    """All that the checks add to a command, but for a few sums over the table of verdicts."""
+    from itemfair.data.structure.copies import repeats
+    from itemfair.data.structure.search import find_structure
+    from itemfair.diagnostics.banded_fit import gap_errors, tallies
+
+    repeats(fit.spec.data.scores, fit.spec.data.items, fit.spec.answers > 0)
+    find_structure(fit.spec.grouped)
+    gap_errors(*tallies(fit.spec, fit.posterior.mean_parameters, []))
+
+
 # What can follow a fit, given the fit, its data and a path to write to. "load" needs "save" before it.
 AFTER_FIT: dict[str, Callable[[Any, Data, Path], object]] = {
     "report": lambda fit, data, path: fit.report(path.with_suffix(".html")),
     "tables": lambda fit, data, path: (fit.dif(fdr=0.05), fit.impact(), fit.items(), fit.thresholds(), fit.summary()),
     "other anchors": lambda fit, data, path: (fit.dif(anchor="mean"), fit.dif(anchor=list(fit.spec.data.items[1:5]))),
     "effect sizes": lambda fit, data, path: (fit.effect_sizes(), fit.whole_test()),
+    "default checks of fit": lambda fit, data, path: _default_checks(fit),
     "agreement": lambda fit, data, path: fit.agreement(),
     "abilities": lambda fit, data, path: fit.abilities(),
     "explain": lambda fit, data, path: [fit.explain(data.features, of=of).effects() for of in ("easiness", "dif")],

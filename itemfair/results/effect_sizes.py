@@ -21,6 +21,7 @@ from itemfair.results.verdicts import (
     under_both,
 )
 
+_MAIN_SHARE = 0.4  # of the items
 _LEANS = 0.25  # of the negligible gap, for a scale's median item
 _ONE_WAY = 0.8  # curves that cross still favour one group if this much of the gap is left after cancelling
 
@@ -33,7 +34,8 @@ def effect_table(gaps: ScoreGaps) -> pd.DataFrame:
 def _allowing_for_traits(gaps: ScoreGaps) -> pd.DataFrame:
     """With several traits in one model, a scale whose items all lean one way shows the groups' gap in its own trait.
 
-    Its items can then be neither blamed nor cleared, and that, not the anchor, is what leaves any item in doubt.
+    Its items can then be neither blamed nor cleared, and that, not the anchor, is what leaves any item in doubt. Nor can
+    those of a minor scale be judged, since people are matched on other traits than theirs.
     """
     table, posterior = _under_every_anchor(gaps), gaps.posterior
     if not (scales := posterior.spec.structure.scales):
@@ -42,6 +44,7 @@ def _allowing_for_traits(gaps: ScoreGaps) -> pd.DataFrame:
     signs = pd.Series(np.sign(posterior.mean_parameters.slope.sum(axis=0)), posterior.spec.data.items)
     lean = (table["points"] / table["cutoff"] * table["item"].map(signs)).groupby([table["focal"], scale])
     apart = (lean.transform("median").abs() > _LEANS) | (table["verdict"] == DOUBTFUL)
+    apart |= scale.map(lambda k: len(scales[int(k)]), na_action="ignore") < _MAIN_SHARE * len(signs)
     apart &= table["verdict"] != UNTESTED
     table["verdict"] = table["verdict"].mask(apart, SEVERAL_TRAITS)
     table.loc[apart, "borderline"] = False
