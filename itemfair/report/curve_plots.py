@@ -104,7 +104,7 @@ class ItemPlots:
         return plots
 
     def _key(self, groups: Sequence[int], width: float) -> tuple[list[Line2D], int]:
-        labels = [literal(self.words.group(self.spec.grouped.labels[g])) for g in groups]
+        labels = [literal(self.words.in_plots(self.spec.grouped.labels[g])) for g in groups]
         # A legend skips a label that starts with an underscore.
         handles = [Line2D([], [], label=f" {label}", **_look(g)) for g, label in zip(groups, labels, strict=True)]
         return handles, max(int(width / (max(inches(label, 9) for label in labels) + 0.65)), 1)
@@ -162,7 +162,9 @@ def whole_test_plots(view: View, span: tuple[float, float]) -> list[Plot]:
                 ax.axhline(0, color=INK, lw=0.7)
                 ax.set(ylim=(-limit, limit), xlabel=_axis(words) if across < 3 else literal(words.axis), xmargin=0)
                 ax.set_ylabel("Gap in total score (points)")
-                ax.set_title(f"Above zero: {words.favours} {literal(words.group(name), 20)}", size=9, loc="left", y=1)
+                ax.set_title(
+                    f"Above zero: {words.favours} {literal(words.in_plots(name), 20)}", size=9, loc="left", y=1
+                )
             figure.legend(*ax.get_legend_handles_labels(), loc="lower center", ncols=3, borderaxespad=0.1)
             plots.append(Plot(svg(figure), f"The gap in total score against {words.trait}, with its interval."))
     return plots

@@ -149,13 +149,13 @@ class _Plan:
             if pd.isna(shown):
                 ax.text(0.04 * self.limit, row, "no result", va="center", size=self.size, color=GREY, style="italic")
         longest = {1: 24, 2: 12, 3: 9}[self.across]
-        sides = [f"{self.side} {literal(self.words.group(name), longest)}" for name in (self.reference, focal)]
+        sides = [f"{self.side} {literal(self.words.in_plots(name), longest)}" for name in (self.reference, focal)]
         left, right = (sides if self.side else [self.words.harder, self.words.easier])[:: self.focal_sign]
         above = {"xycoords": "axes fraction", "textcoords": "offset points", "size": self.size - (self.across > 2)}
         ax.annotate(f"← {left}", (0.5, 1), (-5, 5), ha="right", **above)  # type: ignore[arg-type]
         ax.annotate(f"{right} →", (0.5, 1), (5, 5), ha="left", **above)  # type: ignore[arg-type]
         if self.titled:
-            ax.set_title(literal(self.words.group(focal)), size=9, weight="bold", y=1, pad=20)
+            ax.set_title(literal(self.words.in_plots(focal)), size=9, weight="bold", y=1, pad=20)
 
 
 def _label(item: str, text: str | None, longest: int) -> str:

@@ -97,11 +97,14 @@ def settings_section(view: View, command: str | Sequence[str] | None) -> Section
     run = view.posterior.run
     facts = {
         "Model": sentence(view.spec.describe()),
-        "Priors": view.spec.describe_priors(),
         "Intervals": f"{100 * view.ci_prob:g}%, equal-tailed",
         "Method": f"{_METHODS[run['method']]}, {run['chains']} × {run['draws']:,} draws",  # noqa: RUF001
         "Seed": run["seed"],
         "Versions": ", ".join(f"{name} {version}" for name, version in run["versions"].items())
         + f", Python {platform.python_version()}",
     }
-    return Section("Settings to reproduce this report", [Facts(facts), *command_blocks(command)], "Settings")
+    return Section(
+        "Settings to reproduce this report",
+        [Facts(facts), Folded("Priors", [view.spec.describe_priors()]), *command_blocks(command)],
+        "Settings",
+    )

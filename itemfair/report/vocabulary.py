@@ -60,6 +60,10 @@ class Words:
     def group(self, name: str) -> str:
         return self.labels.get(name, name)
 
+    def in_plots(self, name: str) -> str:
+        """A label that can stand alone, which a bare code cannot."""
+        return f"group {self.group(name)}" if self.group(name).isdecimal() else self.group(name)
+
     def called(self, label: str) -> str:
         return label if label == POOL else f"group {label}"
 

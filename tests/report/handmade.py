@@ -67,6 +67,7 @@ def handmade(*, people=1200, items=8, dif=0.0, impact=0.0, sd=0.03, anchor="robu
     if "regression" in spec.variables:
         values["regression"] = around("regression", options["regression"], 0.001)
 
+    values |= {name: around(name, 1.0, 0.01) for name in spec.variables if name.endswith("_scale")}
     posterior = xr.Dataset({name: (("chain", "draw", *dims), values[name]) for name, dims in spec.variables.items()})
     run = {"method": "nuts", "seed": 4321, "anchor": anchor, "chains": 4, "draws": shape[1]}
     attrs = {"itemfair_run": json.dumps(run | {"versions": {"itemfair": fair.__version__}})}
