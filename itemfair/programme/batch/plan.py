@@ -20,6 +20,7 @@ from itemfair.programme.batch.task import Analysis
 MAX_ANALYSES = 20_000
 _MAX_NAME = 240  # bytes: file systems allow 255, and a Chinese or Hindi character takes three
 _CROSSED = ("form", "subject", "grouping")
+_FOUND_UNLESS_FALSE = ("guessing", "skew", "testlets", "random_responders")
 _WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
 
 type Entry = dict[str, Any]
@@ -28,6 +29,7 @@ type Entry = dict[str, Any]
 _KINDS: dict[tuple[str, tuple[type, ...]], str] = {
     ("text in quotes", (str,)): (
         "name person item response features weights encoding link dif slopes ordinal covariates method trait item_text"
+        " dif_by"
     ),
     ("a name or a list of names", (str, list)): "file items reverse cluster strata replicates group anchor",
     ("a list of names", (list,)): "header",
@@ -37,9 +39,11 @@ _KINDS: dict[tuple[str, tuple[type, ...]], str] = {
     ("a name or a number", (str, int)): "sheet",
     ("a whole number", (int,)): "seed draws tune chains cores",
     ("a number", (int, float)): "ci_prob fdr cut target_accept",
-    ("true or false", (bool,)): "equal_variance skip_unreached keep_ids",
+    ("true or false", (bool,)): "equal_variance skip_unreached keep_ids pooled",
     ("a table, such as { No = 0, Yes = 1 }", (dict,)): "scores labels",
     ('"auto", a number, true, false or a table', (str, int, float, bool, dict)): "guessing skew",
+    ('"auto", a number or false', (str, float)): "random_responders",
+    ('an item feature or a table, such as { A = "A*", B = ["Q1", "Q2"] }', (str, dict)): "testlets scales",
     ("a table, such as { dif = 0.5 }", (dict,)): "priors",
 }
 SETTINGS = {key: kind for kind, keys in _KINDS.items() for key in keys.split()}
@@ -103,7 +107,9 @@ def _setting(key: str, value: Any, folder: Path) -> tuple[str, Any]:
     key = find(key, SETTINGS, "setting")
     words, types = SETTINGS[key]
     if value is False and key not in ("name", "file", "group", "dif"):
-        return key, value if key in ("reference", "missing", "wrong", "guessing", "skew") or types == (bool,) else None
+        return key, value if key in ("reference", "missing", "wrong", *_FOUND_UNLESS_FALSE) or types == (
+            bool,
+        ) else None
     if type(value) not in types or not _is_plain(value):
         raise InputError(f"{key} = {value!r} must be {words}.")
     if key == "file":
@@ -152,7 +158,7 @@ def _named(entry: Entry, section: str) -> Iterator[Entry]:
         if "name" in entry:
             parts = [label(entry["name"]), *([_slug(file.stem)] if len(files) > 1 else [])]
         else:
-            group = entry.get("group", [])
+            group = entry.get("group", entry.get("dif_by") or [])
             words = [*([file.stem] if file else []), *(group if isinstance(group, list) else [group])]
             parts = [_slug(word) for word in words]
         if not parts:
@@ -194,8 +200,10 @@ def _analysis(name: str, defaults: Entry, entries: tuple[Entry, ...]) -> Analysi
         else {key: value for key, value in defaults.items() if key != "reference"}
     )
     settings = {key: value for key, value in (inherited | own).items() if value is not None}
+    if settings.get("pooled") and "reference" not in own:
+        settings.pop("reference", None)
     for key in ("file", "group"):
-        if key not in settings:
+        if key not in settings and not (key == "group" and "dif_by" in settings):
             raise InputError(f"It has no {key}. Give one there or under [defaults].")
     analysis = Analysis(name, {"seed": 1} | settings)
     analysis.check()

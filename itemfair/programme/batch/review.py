@@ -8,6 +8,8 @@ import pandas as pd
 
 from itemfair.api.dif_fit import DIFFit
 from itemfair.api.result_folder import Reading
+from itemfair.api.scales_fit import ScalesFit
+from itemfair.data.groups import Grouped
 from itemfair.data.names import count, listing
 from itemfair.report.privacy import WITHHELD
 from itemfair.results.verdicts import DOUBTFUL, REVIEW, UNTESTED, VERDICTS
@@ -120,12 +122,15 @@ class Batch:
         return list(self.analyses.loc[self.analyses["status"] == status, "analysis"])
 
 
-def fit_findings(fit: DIFFit, reading: Reading) -> dict[str, Any]:
+def fit_findings(fit: DIFFit | ScalesFit, grouped: Grouped, reading: Reading) -> dict[str, Any]:
     """All that the index needs of one fit, in JSON's types."""
-    grouped, verdict = fit.spec.grouped, fit.convergence()
-    effects = reading.view(fit).effects
+    verdict = fit.convergence()
+    views = fit.views(**vars(reading)).values() if isinstance(fit, ScalesFit) else [reading.view(fit)]
+    tables = [view.effects for view in views if view.settings.dif]
+    tables += [view.by_terms.rename(columns={"term": "focal"}) for view in views if view.settings.dif_by]
+    effects = pd.concat(tables, ignore_index=True)
     effects["few_answers"] = effects["note"] == WITHHELD
-    items = effects[list(_ITEM_COLUMNS)].astype(object)
+    items = effects.reindex(columns=_ITEM_COLUMNS).astype(object)
     return {
         "group": " x ".join(grouped.columns),
         "reference": grouped.reference,

@@ -39,9 +39,13 @@ class Analysis:
         """Refuse the values that are wrong whatever the data."""
         Reading(**self._for(Reading))
         RunOptions(**self._for(RunOptions))
-        model = self._for(Settings, "features")
+        model = self._for(Settings, "features", "testlets")
+        if model.get("dif") == "auto":
+            del model["dif"]
         model.setdefault("link", default_link(model.get("ordinal", "graded")))
         Settings(**model)
+        if "scales" in self.settings and "cut" in self.settings:
+            raise InputError("cut is a score on one scale's total. Leave it out, or make each scale a [[subject]].")
 
     def basis(self) -> str:
         """Everything that the result depends on, as JSON. Files count by name and content, so a project can move."""
@@ -59,17 +63,18 @@ class Analysis:
             data = read_responses(self.settings["file"], **self._for(read_responses))
             self._check_unchanged(basis)
             data = data if self.settings.get("keep_ids") else data.without_ids()
-            data = without_small_groups(data, self.settings["group"], self.settings.get("reference"))
+            data = without_small_groups(data, self.settings.get("group"), self.settings.get("reference"))
             model, reading = DIFModel(data, **self._for(DIFModel)), Reading(**self._for(Reading))
-            check_cut(reading.cut, model.spec)
-            reading.describe(model.declared.grouped)
+            if reading.cut is not None:
+                check_cut(reading.cut, model.declared)
+            reading.describe(model.grouped)
             options = self._for(RunOptions)
             options.setdefault("cores", cores)
             fit = model.fit(**options, progress=False)
             # A task may run twice at once, if its worker was only thought dead, so each run has a folder of its own.
             draft = Path(mkdtemp(dir=drafts), "results")
             write_dif_results(fit, draft, reading, command=command, cores=1)
-            folders.seal(draft, basis, fit_findings(fit, reading))
+            folders.seal(draft, basis, fit_findings(fit, model.grouped, reading))
         return draft.parent.name
 
     def _check_unchanged(self, basis: str) -> None:
