@@ -8,7 +8,7 @@ import pandas as pd
 
 from itemfair.report.page import Block, Bullets, Column, Section, Table, Text, write_page
 from itemfair.results.item_tests import CROSSING
-from itemfair.results.verdicts import DOUBTFUL, LARGE, NEGLIGIBLE, REVIEW
+from itemfair.results.verdicts import DOUBTFUL, REVIEW
 
 _MOST_ROWS = 1000
 _TONES = {"converged": "good", "not converged": "alert", "failed": "alert", "not finished": "alert"}
@@ -43,8 +43,8 @@ def _items(items: pd.DataFrame, any_converged: bool) -> list[Block]:
         ]
     shown = items.head(_MOST_ROWS)
     blocks: list[Block] = [
-        "A flag is a reason to read the item, and no proof of bias. Unless a false discovery rate is set, 95% "
-        "intervals flag about one fair item in twenty by chance, so a large batch always has some flags. Trust most "
+        "A flag is a reason to read the item, and no proof of bias. In each analysis up to one fair item in twenty "
+        "goes to review by chance, so a large batch always has some. Trust most "
         "those near the top, and those that recur."
     ]
     if len(shown) < len(items):
@@ -52,7 +52,7 @@ def _items(items: pd.DataFrame, any_converged: bool) -> list[Block]:
     shown = shown.assign(
         favours=shown["favours"].replace(CROSSING, "each in turn"),
         link=shown["analysis"].map(_address),
-        groups=shown["focal"].str.cat(shown["reference"], sep=" against "),
+        groups=shown["focal"].str.cat(shown["reference"], sep=" against ").mask(shown["favours"] == "", shown["focal"]),
         recurs=shown["flagged_in"].astype(str).str.cat(shown["tested_in"].astype(str), sep=" of "),
     )
     columns = [
@@ -68,8 +68,8 @@ def _items(items: pd.DataFrame, any_converged: bool) -> list[Block]:
         Column("verdict", "Verdict", tones={REVIEW: "alert", DOUBTFUL: "quiet"}),
     ]
     caption = (
-        "The gap is between people level on what is measured, and is positive if the first group scores higher. It is "
-        f"negligible under {NEGLIGIBLE:.0%} of the item's points and large over {LARGE:.0%}. Items are ranked by the "
+        "The gap is between people level on what is measured, and is positive if the first group scores higher. Whether "
+        "it is negligible or large is judged as in each report. Items are ranked by the "
         "chance of a large gap less that of a negligible one. Flagged in counts the analyses that compare the same "
         "groups on an item of the same name, which helps only if a name means one item in every form."
     )

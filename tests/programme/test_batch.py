@@ -199,3 +199,42 @@ def test_dask_survives_two_kills_and_agrees_with_local_processes(original, tmp_p
     folder, out = original[0], tmp_path / "dask"
     assert 0 < interrupted_run(folder / "plan.toml", out, total=4, workers=1) < 4
     assert sorted(finished(out)) == NAMES and tables(out) == tables(folder / "out")
+
+
+def test_a_plan_takes_scales_a_pool_and_covariates(tmp_path):
+    frame = fair.simulate_dif(900, 8, dif={0: 0.9}, seed=3).to_frame()
+    frame.assign(id=[f"pupil{n}" for n in range(900)]).to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "plan.toml").write_text(
+        """
+        [defaults]
+        file = "a.csv"
+        items = "item*"
+        person = "id"
+        reference = "reference"
+        dif = "auto"
+        testlets = false
+        random_responders = false
+        [[analysis]]
+        name = "scales"
+        group = "group"
+        scales = { A = "item1:item4", B = ["item5:item8"] }
+        [[analysis]]
+        name = "pool"
+        group = "group"
+        pooled = true
+        keep_ids = true
+        [[analysis]]
+        dif_by = "group"
+        name = "terms"
+        """
+    )
+    with ThreadPoolExecutor(1) as pool:
+        result = fair.batch(tmp_path / "plan.toml", out=tmp_path / "out", executor=pool, progress=False)
+    assert result.ok, result.analyses["problem"].tolist()
+    assert result.review.groupby("analysis").size().to_dict() == {"pool": 16, "scales": 8, "terms": 8}
+    assert set(result.pressing.groupby("analysis")["item"].first().items()) == {
+        (name, "item1") for name in ("pool", "scales", "terms")
+    }
+    assert "<td>by group[focal]</td>" in (tmp_path / "out/index.html").read_text(encoding="utf-8")
+    saved = [b"pupil" in (tmp_path / "out" / name / "fit.nc").read_bytes() for name in ("scales", "pool")]
+    assert saved == [False, True]

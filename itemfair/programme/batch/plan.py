@@ -200,7 +200,7 @@ def _analysis(name: str, defaults: Entry, entries: tuple[Entry, ...]) -> Analysi
         else {key: value for key, value in defaults.items() if key != "reference"}
     )
     settings = {key: value for key, value in (inherited | own).items() if value is not None}
-    if settings.get("pooled") and "reference" not in own:
+    if (settings.get("pooled") or "group" not in settings) and "reference" not in own:
         settings.pop("reference", None)
     for key in ("file", "group"):
         if key not in settings and not (key == "group" and "dif_by" in settings):

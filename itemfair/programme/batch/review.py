@@ -12,6 +12,7 @@ from itemfair.api.scales_fit import ScalesFit
 from itemfair.data.groups import Grouped
 from itemfair.data.names import count, listing
 from itemfair.report.privacy import WITHHELD
+from itemfair.report.view import View
 from itemfair.results.verdicts import DOUBTFUL, REVIEW, UNTESTED, VERDICTS
 
 CONVERGED, UNCONVERGED, FAILED, UNFINISHED = "converged", "not converged", "failed", "not finished"
@@ -127,7 +128,7 @@ def fit_findings(fit: DIFFit | ScalesFit, grouped: Grouped, reading: Reading) ->
     verdict = fit.convergence()
     views = fit.views(**vars(reading)).values() if isinstance(fit, ScalesFit) else [reading.view(fit)]
     tables = [view.effects for view in views if view.settings.dif]
-    tables += [view.by_terms.rename(columns={"term": "focal"}) for view in views if view.settings.dif_by]
+    tables += [_by_terms(view) for view in views if view.settings.dif_by]
     effects = pd.concat(tables, ignore_index=True)
     effects["few_answers"] = effects["note"] == WITHHELD
     items = effects.reindex(columns=_ITEM_COLUMNS).astype(object)
@@ -138,6 +139,14 @@ def fit_findings(fit: DIFFit | ScalesFit, grouped: Grouped, reading: Reading) ->
         "problem": " ".join(verdict.checks.loc[~verdict.checks["ok"], "problem"]),
         "items": items.where(items.notna(), None).to_dict("list"),
     }
+
+
+def _by_terms(view: View) -> pd.DataFrame:
+    """The rows for `dif_by`, with the term in place of a focal group. Their interval is not in points."""
+    table = view.by_terms.drop(columns=["lower", "upper"])
+    return table.assign(
+        focal="by " + table["term"], flagged=table["flagged"] | (table["verdict"] == REVIEW), favours=""
+    )
 
 
 def gather(outcomes: list[Outcome], out: Path, strays: list[str]) -> Batch:
