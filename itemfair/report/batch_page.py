@@ -68,8 +68,8 @@ def _items(items: pd.DataFrame, any_converged: bool) -> list[Block]:
         Column("verdict", "Verdict", tones={REVIEW: "alert", DOUBTFUL: "quiet"}),
     ]
     caption = (
-        "The gap is between people level on what is measured, and is positive if the first group scores higher. Whether "
-        "it is negligible or large is judged as in each report. Items are ranked by the "
+        "The gap is between people level on what is measured, and is positive if the first group scores higher. "
+        "Whether it is negligible or large is judged as in each report. Items are ranked by the "
         "chance of a large gap less that of a negligible one. Flagged in counts the analyses that compare the same "
         "groups on an item of the same name, which helps only if a name means one item in every form."
     )

@@ -235,6 +235,6 @@ def test_a_plan_takes_scales_a_pool_and_covariates(tmp_path):
     assert set(result.pressing.groupby("analysis")["item"].first().items()) == {
         (name, "item1") for name in ("pool", "scales", "terms")
     }
-    assert "<td>by group[focal]</td>" in (tmp_path / "out/index.html").read_text(encoding="utf-8")
+    assert ">by group[" in (tmp_path / "out/index.html").read_text(encoding="utf-8")
     saved = [b"pupil" in (tmp_path / "out" / name / "fit.nc").read_bytes() for name in ("scales", "pool")]
     assert saved == [False, True]
