@@ -5,10 +5,12 @@ import json
 import os
 from dataclasses import asdict
 
+import h5netcdf
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
+from xarray.backends import H5NetCDFStore
 
 from itemfair.api.migration import from_format_1
 from itemfair.api.stored_design import put_design, take_design
@@ -60,7 +62,14 @@ def as_tree(spec: Specification, idata: xr.DataTree) -> xr.DataTree:
 
 def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
     tree.attrs["itemfair_format"] = FORMAT_VERSION
-    write_private(tree.to_netcdf(engine="h5netcdf"), path)  # made in memory, since HDF5 crashes on a full disk
+    # Made in memory, since HDF5 crashes on a full disk, and without to_netcdf, which on a Dask worker asks the
+    # scheduler for a lock on that memory and fails.
+    content = io.BytesIO()
+    with h5netcdf.File(content, "w") as file:
+        for node in tree.subtree:
+            store = H5NetCDFStore(file, group=None if node is tree else node.path, mode="w")
+            node.to_dataset(inherit=node is tree).dump_to_store(store)
+    write_private(content.getbuffer(), path)
 
 
 def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:

@@ -102,6 +102,8 @@ def _one_focal(
     reasons = np.where(np.isnan(columns["p"]), _NO_OVERLAP, columns["note"])
     remarks = zip(reasons, np.where(turned, _TURNED, ""), strict=True)
     columns["note"] = np.array(["; ".join(filter(None, (*each, caveat))) for each in remarks])
+    if "smd" in columns:  # counted in categories, which may be half points apart
+        columns["smd"] *= np.array([scale[1] - scale[0] for scale in grouped.data.categories])[seen]
     table = pd.DataFrame(columns, pd.Index(items, name="item"))
     notes = table["note"].to_dict()
     if anchors is not None:

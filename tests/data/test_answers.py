@@ -168,3 +168,11 @@ def test_neither_a_message_nor_data_without_ids_holds_one():
     assert "pupil" not in repr([list(data.persons), data.covariates, data.exclusions[0].names])
     with pytest.raises(fair.InputError, match=r"first: person number 4\)"):
         read(frame.assign(Q1=frame["Q1"].mask(frame.index == 3, 9)), person="id")
+
+
+def test_a_gap_in_half_points_is_half_as_large():
+    whole, half = (
+        fair.mantel_haenszel(read(((LIKERT - 1) * step).assign(sex=SEX)), group="sex", reference="F")
+        for step in (1, 0.5)
+    )
+    np.testing.assert_allclose(half[["smd", "smd_sd"]], whole[["smd", "smd_sd"]] * [0.5, 1])
