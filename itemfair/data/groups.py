@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from itemfair.data.counts import count_answers
 from itemfair.data.labels import JOIN, crossed, lacking
 from itemfair.data.names import count, find, fold, label, listing, loose
-from itemfair.data.responses import MISSING, Exclusion, Responses, count_answers
+from itemfair.data.responses import MISSING, Exclusion, Responses
 from itemfair.data.structure.copies import repeats
 from itemfair.errors import InputError
 

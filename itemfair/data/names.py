@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import islice
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -156,3 +157,18 @@ def stripped(codes: NDArray, values: pd.Index) -> tuple[NDArray, pd.Index]:
         return codes, values
     merged, values = pd.factorize(bare.where(bare != ""))
     return np.append(merged, -1).astype(codes.dtype).take(codes), values
+
+
+def positions_of(wanted: Any, index: pd.Index, what: str) -> NDArray[np.intp]:
+    """The positions that a mask, integer positions or names pick out."""
+    values = np.asarray(wanted)
+    if values.dtype == bool:
+        if values.shape != (len(index),):
+            raise InputError(f"The mask has {values.size:,} values for {count(len(index), what)}.")
+        return np.flatnonzero(values)
+    if not isinstance(wanted, pd.Index) and (values.dtype.kind in "iu" or not values.size):
+        return values.astype(np.intp)
+    positions = index.get_indexer(values)
+    if (positions < 0).any():
+        raise InputError(f"There is no {what} {listing(values[positions < 0])}.")
+    return positions

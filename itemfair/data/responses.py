@@ -11,9 +11,10 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from itemfair.data import frames
+from itemfair.data.counts import count_answers, describe_scale
 from itemfair.data.exclusions import Exclusion
 from itemfair.data.labels import crossed
-from itemfair.data.names import choose, count, find, label, listing
+from itemfair.data.names import choose, count, find, label, listing, positions_of
 from itemfair.data.scoring import MISSING, Range, Rules, score
 from itemfair.data.survey import SurveyDesign
 from itemfair.data.survey_columns import Columns, questions, read_design
@@ -256,7 +257,7 @@ class Responses:
         """
         data = self
         if persons is not None:
-            rows = _positions(persons, self.persons, "person")
+            rows = positions_of(persons, self.persons, "person")
             data = replace(
                 data,
                 scores=data.scores[rows],
@@ -268,7 +269,7 @@ class Responses:
             )
         if items is not None:
             wanted = choose(items, self.items, "item") if isinstance(items, str) else items
-            columns = _positions(wanted, pd.Index(self.items), "item")
+            columns = positions_of(wanted, pd.Index(self.items), "item")
             data = replace(
                 data,
                 scores=data.scores.take(columns, axis=1),
@@ -298,7 +299,7 @@ class Responses:
 
     def summary(self) -> str:
         """What was read: people, items, categories, missing answers and each exclusion."""
-        scales = pd.Series([_describe(each) for each in self.categories]).value_counts()
+        scales = pd.Series([describe_scale(each) for each in self.categories]).value_counts()
         scored = ", ".join(f"{n:,} scored {scale}" for scale, n in scales.items())
         absent = int(np.count_nonzero(self.scores == MISSING))
         lines = [
@@ -314,33 +315,3 @@ class Responses:
             if len(table.columns):
                 lines.append(f"{title}: {listing(table.columns)}.")
         return "\n".join(lines)
-
-
-def count_answers(data: Responses, codes: NDArray, labels: Sequence[str]) -> pd.DataFrame:
-    """Columns item, group, score and people, given each person's position in `labels` (-1 for none)."""
-    rows = []
-    for g, group in enumerate(labels):
-        scores = data.scores[codes == g]
-        for j, scale in enumerate(data.categories):
-            people = np.roll(np.bincount(scores[:, j] + 1, minlength=len(scale) + 1), -1)
-            rows += [(j, data.items[j], group, *each) for each in zip((*scale, np.nan), people.tolist(), strict=True)]
-    rows.sort(key=lambda row: row[0])
-    return pd.DataFrame([row[1:] for row in rows], columns=["item", "group", "score", "people"])
-
-
-def _describe(scale: tuple[float, ...]) -> str:
-    return f"{scale[0]:g} to {scale[-1]:g}{' in half points' if any(score % 1 for score in scale) else ''}"
-
-
-def _positions(wanted: Any, index: pd.Index, what: str) -> NDArray[np.intp]:
-    values = np.asarray(wanted)
-    if values.dtype == bool:
-        if values.shape != (len(index),):
-            raise InputError(f"The mask has {values.size:,} values for {count(len(index), what)}.")
-        return np.flatnonzero(values)
-    if not isinstance(wanted, pd.Index) and (values.dtype.kind in "iu" or not values.size):
-        return values.astype(np.intp)
-    positions = index.get_indexer(values)
-    if (positions < 0).any():
-        raise InputError(f"There is no {what} {listing(values[positions < 0])}.")
-    return positions
