@@ -34,8 +34,8 @@ def effect_table(gaps: ScoreGaps) -> pd.DataFrame:
 def _allowing_for_traits(gaps: ScoreGaps) -> pd.DataFrame:
     """With several traits in one model, a scale whose items all lean one way shows the groups' gap in its own trait.
 
-    Its items can then be neither blamed nor cleared, and that, not the anchor, is what leaves any item in doubt. Nor can
-    those of a minor scale be judged, since people are matched on other traits than theirs.
+    Its items can then be neither blamed nor cleared, and that, not the anchor, is what leaves any item in doubt. Nor
+    can those of a minor scale be judged, since people are matched on other traits than theirs.
     """
     table, posterior = _under_every_anchor(gaps), gaps.posterior
     if not (scales := posterior.spec.structure.scales):

@@ -23,10 +23,14 @@ def proposed_scales(pairs: Pairs, sets: list[tuple[list[int], float]], n_categor
     # A few items are a scale beside others of their size, but only a passage beside a long one.
     least = max([_LEAST_ITEMS, *(len(members) / 5 for members, _ in sets)])
     strong = [(members, sd) for members, sd in sets if len(members) >= least and sd >= _LEAST_SD]
+    halves = len(sets) == 2 and sum(len(members) for members, _ in sets) >= 0.9 * n_items
+    # Of two halves only the correlation is known, so their SDs count together.
+    halves = halves and np.prod([1 + sd**2 for _, sd in sets]) >= (1 + _LEAST_SD**2) ** 2
+    strong = sets if halves else strong
     covered = sum(len(members) for members, _ in strong)
     unlike_passages = (
         any(len(members) > _LONGEST_PASSAGE or (len(members) > 3 and sd > _STRONGEST_PASSAGE) for members, sd in strong)
-        or (len(strong) == 2 and covered >= 0.9 * n_items)
+        or halves
         or (np.median(n_categories) >= _RATING_CATEGORIES and covered >= n_items / 3)
     )
     if not unlike_passages:
