@@ -31,7 +31,7 @@ def two_traits(rng, correlation, n=4000):
     return fair.Responses.from_wide(frame.assign(group=np.where(focal, "focal", "reference")), items="q*")
 
 
-def scales(replications=20):
+def scales(replications=50):
     rows = []
     for seed in range(replications):
         correlation = (0.3, 0.6)[seed % 2]
@@ -40,6 +40,7 @@ def scales(replications=20):
         impact, found, effects = declared.impact(), declared.correlations().iloc[0], declared.effect_sizes()
         rows.append(
             {
+                "shift flagged": declared.dif()["flagged"].mean(),
                 "flagged": effects["flagged"].mean(),
                 "sent to review": (effects["verdict"] == "review").mean(),
                 "impact covered": ((impact["lower"] < [-0.5, 0]) & (impact["upper"] > [-0.5, 0])).mean(),

@@ -102,7 +102,13 @@ class Specification:
     @cached_property
     def structure(self) -> Structure:
         """The dependent items and the traits that the answers show."""
-        return find_structure(self.grouped)
+        found = find_structure(self.grouped)
+        # Whoever declares passages has said that they are not traits. One scale may be the items in none.
+        declared = {
+            item for items in self.testlets.values() for item in items if "testlets" not in self.settings.detected
+        }
+        outside = sum(2 * len(declared.intersection(scale)) < len(scale) for scale in found.scales)
+        return found if outside > 1 else replace(found, scales=())
 
     @cached_property
     def rough(self) -> Rough:

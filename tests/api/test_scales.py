@@ -113,3 +113,8 @@ def test_undeclared_traits_are_named_and_the_second_is_not_called_biased(data):
     verdicts = undeclared.effect_sizes().set_index("item")["verdict"]
     assert set(verdicts.filter(like="w")) == {"needs its own scale"}
     assert verdicts["s0"] == "review"
+
+
+def test_sets_declared_as_passages_are_not_called_traits(data):
+    assert fair.DIFModel(data, **GROUPS).declared.structure.scales
+    assert not fair.DIFModel(data, **GROUPS, testlets={"passage": "w*"}).declared.structure.scales

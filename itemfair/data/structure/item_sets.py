@@ -16,6 +16,7 @@ from itemfair.data.structure.pairs import Pairs
 _LEAST_SD, _SHORT = 0.35, 12
 _LEAST_SD_AT_FIRST = 0.25  # until a set is known, the loadings absorb part of it
 _LEAST_SD_OF_BOTH = 0.45
+_MOST_PRODUCT = 100  # of two parts' variances: they then correlate at 0.1
 _FEW = 2  # so few items say too little about their steepness, and are taken to be the dependent ones
 _DOUBT = 2.5  # log-likelihood that a set must gain, beyond paying for the choice of its members
 _NUISANCE_LIMITS = (
@@ -54,13 +55,16 @@ def _candidates(pairs: Pairs) -> list[tuple[list[int], float]]:
 
 def _two_parts(pairs: Pairs, first: list[int], second: list[int]) -> list[tuple[list[int], float]]:
     """Only the parts' correlation is known. It is split so that both have equally steep items on the general trait."""
-    excess, parts = _Excess.of(pairs, [first, second]), (first, second)
-    variances = np.array([max(1 + excess.variance(part), 0.01) for part in parts])
-    shared = [
-        np.clip(np.mean(excess.loading[part] ** 2 / pairs.ceiling[part]) * variance, 0.01, 0.9)
-        for part, variance in zip(parts, variances, strict=True)
-    ]
-    product, ratio = max(variances.prod(), 1), shared[0] / (1 - shared[0]) / (shared[1] / (1 - shared[1]))
+    parts = first, second
+
+    def mean(rows: list[int], columns: list[int]) -> float:
+        seen = pairs.precision[np.ix_(rows, columns)] > 0
+        return max((pairs.correlation[np.ix_(rows, columns)] * seen).sum() / max(seen.sum(), 1), 0.01)
+
+    within = np.array([mean(part, part) for part in parts])
+    shared = np.minimum(within / [pairs.ceiling[part].mean() for part in parts], 0.9)
+    product = np.clip(within.prod() / mean(first, second) ** 2, 1, _MOST_PRODUCT)
+    ratio = shared[0] / (1 - shared[0]) / (shared[1] / (1 - shared[1]))
     sds = np.sqrt(np.maximum(np.sqrt(product * np.array([ratio, 1 / ratio])) - 1, 0))
     sizes = np.array([len(first), len(second)])
     if sds.min() >= _LEAST_SD_OF_BOTH and sizes.min() > _FEW:

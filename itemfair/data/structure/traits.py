@@ -12,6 +12,7 @@ from itemfair.data.structure.pairs import Pairs
 _LEAST_SD = 0.55  # two such scales correlate at 0.77
 _LEAST_ITEMS = 3
 _LONGEST_PASSAGE, _STRONGEST_PASSAGE = 12, 2.2
+_LEAST_LONE, _LEAST_LONE_SD = 6, 1.1  # one large, strong set in a test with no other is more often a subtest
 _RATING_CATEGORIES = 4
 _MOST_CORRELATION = 0.8
 _ROUNDS = 6
@@ -31,6 +32,7 @@ def proposed_scales(pairs: Pairs, sets: list[tuple[list[int], float]], n_categor
     unlike_passages = (
         any(len(members) > _LONGEST_PASSAGE or (len(members) > 3 and sd > _STRONGEST_PASSAGE) for members, sd in strong)
         or halves
+        or (len(strong) == 1 and covered >= max(n_items / 4, _LEAST_LONE) and strong[0][1] >= _LEAST_LONE_SD)
         or (np.median(n_categories) >= _RATING_CATEGORIES and covered >= n_items / 3)
     )
     if not unlike_passages:
