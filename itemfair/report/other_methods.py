@@ -5,7 +5,7 @@ import pandas as pd
 from itemfair.data.names import count
 from itemfair.diagnostics.second_opinion import METHODS
 from itemfair.report.page import Block, Column, Facts, Section, Table, Text
-from itemfair.report.view import View
+from itemfair.report.view import MOST_CHECKED, View
 from itemfair.report.wording import flag_column, keys, names
 
 _ANCHORS = {"robust_anchor": "Robust anchor", "mean_anchor": "Mean anchor"}
@@ -16,6 +16,9 @@ def agreement_section(view: View) -> Section:
     table, grouped, ci_prob = view.agreement, view.grouped, view.ci_prob
     if table is None:
         text = "They compare two groups at a time, and were not run. For a second opinion, analyse one pair of groups."
+        text = (
+            text if view.many else f"Past {MOST_CHECKED} items they are not run. In Python, fit.agreement() runs them."
+        )
         return Section("Do other methods agree?", [text], "Other methods")
     others = {name: title for name, title in _ANCHORS.items() if not table[name].equals(table["bayesian"])}
     listed = table[["bayesian", *others, *METHODS]].fillna(False).any(axis=1)

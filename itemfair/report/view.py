@@ -25,6 +25,7 @@ from itemfair.results.score_gaps import ScoreGaps, score_gaps
 from itemfair.results.verdicts import UNTESTED, VERDICTS
 from itemfair.results.whole_test import TotalGap, check_cut, total_effect
 
+MOST_CHECKED = 500  # items; on a bank the other methods take minutes
 _MOST_COMPARISONS = 6  # more focal groups than this are shown together, and not one by one
 
 
@@ -141,7 +142,7 @@ class View:
         """The other methods' flags. They compare one pair of groups at a time, which is too slow for many."""
         from itemfair.diagnostics.second_opinion import agreement
 
-        if self.many or not self.settings.dif:
+        if self.many or not self.settings.dif or len(self.spec.data.items) > MOST_CHECKED:
             return None
         return self.small.table(agreement(self.posterior, anchor=self.anchor, ci_prob=self.ci_prob, fdr=self.fdr))
 

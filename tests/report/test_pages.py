@@ -235,3 +235,10 @@ def test_a_reversed_item_is_named_before_any_result(report):
     assert "1 item may be keyed wrongly" in lines[0]
     assert lines[1].startswith("CAUTION. 1 item has scores that fall as ability rises")
     assert "item5 check the key" in report(fit).text
+
+
+def test_a_bank_is_not_held_up_by_the_other_methods(monkeypatch, report):
+    monkeypatch.setattr("itemfair.report.view.MOST_CHECKED", 7)
+    text = report(handmade(dif={0: 0.6})).text
+    assert "they are not run" in text
+    assert "other method flags" not in text
