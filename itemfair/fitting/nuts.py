@@ -13,7 +13,7 @@ from itemfair.fitting.draws import Advance, Draws, Whitened
 from itemfair.fitting.mode import Approximation
 from itemfair.fitting.threads import in_threads
 
-_DISPERSION = 2.0  # chains start this many times further out than a typical draw, so that R-hat means something
+_DISPERSION = 1.5  # chains start this many times further out than a typical draw, so that R-hat means something
 TARGET_ACCEPT = 0.75  # below the customary 0.8, at which a small sample's steps are just too short to turn in three
 _LARGE = 500_000  # answers
 _SAFER_TARGETS = (0.95, 0.99)
@@ -72,6 +72,7 @@ class NUTS:
         """Tune, then draw: the whitened points "z" and the statistics, each (chain, draw, ...)."""
         near, stop = self.approximation, threading.Event()
         starts = self._runs[-1]["z"][:, -1] if self._runs else [self._dispersed() for _ in range(self.chains)]
+        starts = np.copysign(np.maximum(np.abs(starts), 0.5), starts)
         settings = {"draws": draws, "tune": self.tune, "target_accept": self.target_accept, **_INTEGRATOR}
 
         def chain(task: tuple[NDArray, int]) -> dict[str, NDArray]:
@@ -83,7 +84,8 @@ class NUTS:
         return {name: np.stack([each[name] for each in chains]) for name in chains[0]}
 
     def _dispersed(self) -> NDArray:
-        z = _DISPERSION * self.rng.standard_normal(self.approximation.density.size)
+        # nutpie takes its first scales from the first gradient, so every coordinate starts equally far out.
+        z = _DISPERSION * self.rng.choice([-1.0, 1.0], self.approximation.density.size)
         # Where the approximation is poor, that can be absurdly far out. Come in until it is merely far.
         density, points = self.approximation.density, self.approximation.points
         lowest = density.log_density(self.approximation.centre) - _DISPERSION**2 * (len(z) + 10)

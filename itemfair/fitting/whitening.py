@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from itemfair.models.terms import SlopeDIF
 from itemfair.models.specification import Specification
 
 type Curvature = Callable[[Iterable[NDArray]], NDArray]
@@ -18,8 +19,8 @@ type Curvature = Callable[[Iterable[NDArray]], NDArray]
 _MOST_WHOLE = 500  # parameters
 _MOST_BY_GROUP = 500  # parameters that a group has or shares
 _PROBES = 96  # gradients spent on the items' blocks
-_SEARCH_WIDTH, _SEARCH_DEPTH = 32, 6
-_WORTH_CORRECTING = 1.5  # a direction's curvature, or its reciprocal
+_FIRST_WIDTH, _DEPTH, _MOST_SEARCHES = 16, 4, 5  # each further search is twice as wide
+_WORTH_CORRECTING = 1.8  # a direction's curvature, or its reciprocal
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +97,9 @@ def blocks_of(spec: Specification, free: Mapping[str, NDArray]) -> Blocks:
     size, sizes = sum(value.size for value in free.values()), spec.items.n_categories
     if size <= _MOST_WHOLE:
         return Blocks(np.arange(size), np.empty((0, 0), np.intp), True)
-    by_focal = _cut(spec, free, {"focal": np.arange(len(spec.grouped.focal))}, not spec.grouped.pooled)
+    # Pooled groups meet through their means as well, unless each is sampled in its own coordinates.
+    apart = not spec.grouped.pooled or SlopeDIF(own_coordinates=True) in spec.terms
+    by_focal = _cut(spec, free, {"focal": np.arange(len(spec.grouped.focal))}, apart)
     if len(spec.grouped.focal) > 1 and len(by_focal.common) + by_focal.members.shape[1] <= _MOST_BY_GROUP:
         return by_focal
     items = np.arange(len(sizes))
@@ -148,19 +151,28 @@ def _cut(spec: Specification, free: Mapping[str, NDArray], owners: Mapping[str, 
 
 
 def _correct(whitening: Whitening, curvature: Curvature, rng: np.random.Generator) -> Whitening:
-    """Find the directions that are still far from standard, by block Lanczos."""
-    size = whitening.directions.shape[1]
-    basis, images, block = np.empty((0, size)), np.empty((0, size)), rng.standard_normal((_SEARCH_WIDTH, size))
-    for _ in range(_SEARCH_DEPTH):
-        block = np.linalg.qr((block - block @ basis.T @ basis).T)[0].T
-        basis, block = np.vstack([basis, block]), whitening.pull(curvature(whitening.stretch(block)))
-        images = np.vstack([images, block])
-    sizes, directions = np.linalg.eigh((basis @ images.T + images @ basis.T) / 2)
-    sizes = np.maximum(np.abs(sizes), 1e-3)
-    far = np.abs(np.log(sizes)) > np.log(_WORTH_CORRECTING)
-    return replace(
-        whitening, directions=(directions[:, far].T @ basis).astype(np.float32), gains=sizes[far] ** -0.5 - 1
-    )
+    """Find the directions that are still far from standard, by block Lanczos, until a search finds few new ones.
+
+    A test has a few such directions for each group, and a bank has a few for each booklet.
+    """
+    size, n_far = whitening.directions.shape[1], 0
+    basis, images = np.empty((0, size)), np.empty((0, size))
+    for width in _FIRST_WIDTH << np.arange(_MOST_SEARCHES):
+        block = rng.standard_normal((min(width, (size - len(basis)) // _DEPTH), size))
+        for _ in range(_DEPTH):
+            for _ in range(2):  # once leaves rounding errors that grow
+                block = np.linalg.qr((block - block @ basis.T @ basis).T)[0].T
+            basis, block = np.vstack([basis, block]), whitening.pull(curvature(whitening.stretch(block)))
+            images = np.vstack([images, block])
+        projected = basis @ images.T
+        sizes, directions = np.linalg.eigh((projected + projected.T) / 2)
+        sizes = np.maximum(np.abs(sizes), 1e-3)
+        far = np.abs(np.log(sizes)) > np.log(_WORTH_CORRECTING)
+        if far.sum() - n_far < 0.9 * width or len(block) < width:
+            break
+        n_far = far.sum()
+    found = (directions[:, far].T @ basis).astype(np.float32)
+    return replace(whitening, directions=found, gains=sizes[far] ** -0.5 - 1)
 
 
 def _inverse_root(curvature: NDArray) -> NDArray:
