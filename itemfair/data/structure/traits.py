@@ -4,6 +4,8 @@ Both are sets of items with a factor of their own, and correlations alone cannot
 traits only when they are unlike passages: too long, too loosely tied to the rest, two halves of a test, or ratings.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,7 +28,7 @@ def proposed_scales(pairs: Pairs, sets: list[tuple[list[int], float]], n_categor
     strong = [(members, sd) for members, sd in sets if len(members) >= least and sd >= _LEAST_SD]
     halves = len(sets) == 2 and sum(len(members) for members, _ in sets) >= 0.9 * n_items
     # Of two halves only the correlation is known, so their SDs count together.
-    halves = halves and np.prod([1 + sd**2 for _, sd in sets]) >= (1 + _LEAST_SD**2) ** 2
+    halves = halves and math.prod(1 + sd**2 for _, sd in sets) >= (1 + _LEAST_SD**2) ** 2
     strong = sets if halves else strong
     covered = sum(len(members) for members, _ in strong)
     unlike_passages = (
