@@ -14,7 +14,7 @@ def gibbs(booklets):
 
 def test_the_samplers_agree_where_a_group_never_saw_an_item(booklets_fit, gibbs):
     table = fair.cross_check(booklets_fit, gibbs).set_index("parameter")
-    assert len(table) == 8 + 8 + 15 + 2 + 2
+    assert len(table) == 1 + 8 + 8 + 15 + 15 + 2 + 2  # the slopes' scale, items, shifts, slope DIF, means, SDs
     assert table["agrees"].all()
     assert 0.5 < table["z"].std() < 1.6
     row = table.loc[f"easiness[{gibbs.spec.data.items[2]}]"]
