@@ -28,6 +28,7 @@ class Test:
     ordinary_sd: float = 0.0  # of every other item's own shift
     easiness: float = 0.0  # of the average item
     random: tuple[float, float, float] = (0.0, 0.0, 0.25)  # the share in the reference group, in the others, and luck
+    guessing: tuple[int, float] = (0, 0.0)  # how many items, from the last, have a floor, and that floor
     passages: tuple[tuple[int, float], ...] = ()  # each one's length and SD
     covariates: dict = field(default_factory=dict)  # for "learner" and "age", the shift on four more items each
 
@@ -65,6 +66,7 @@ def simulate(test, rng):
         end -= length
     latent = slope[group] * ability - harder + rng.normal(size=(n, n_items))
     scores = (latent[..., None] + intercept[group] > 0).sum(axis=-1)
+    scores[rng.random((n, n_items)) < test.guessing[1] * (np.arange(n_items) >= n_items - test.guessing[0])] = 1
     idle = rng.random(n) < np.where(group > 0, test.random[1], test.random[0])
     luck = rng.random((idle.sum(), n_items))
     scores[idle] = luck < test.random[2] if steps == 1 else luck * test.categories

@@ -23,7 +23,7 @@ class Condition:
     data_sets: int = 60
 
 
-def _passages(name, impact, *passages, data_sets=40):
+def _passages(name, impact, *passages, data_sets=30):
     test, end, declared = Test(3000, 24, impact=impact, passages=passages), 24, {}
     for length, _ in passages:
         declared[f"P{end}"], end = [f"q{j}" for j in range(end - length, end)], end - length
@@ -45,6 +45,7 @@ CONDITIONS = [
     Condition("rare endorsement: ratings", replace(SHIFTED, items=12, categories=4, easiness=-2.5, impact=0.3)),
     Condition("random responders: 3% and 12%", replace(SHIFTED, easiness=0.4, random=(0.03, 0.12, 0.2))),
     Condition("random responders: 10% and 0, true or false", replace(SHIFTED, random=(0.1, 0.0, 0.5))),
+    Condition("guessing on 6 items of 20, impact -1", replace(SHIFTED, impact=-1.0, guessing=(6, 0.3)), data_sets=40),
     Condition("12 groups: no DIF", Test(6000, 15, groups=12), data_sets=40),
     Condition("12 groups: one has DIF", Test(5000, 15, groups=12, biased=2, shift=0.9), data_sets=40),
     Condition("passages: none, impact -1", Test(3000, 24, impact=-1.0), data_sets=100),

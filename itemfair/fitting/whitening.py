@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.models.terms import SlopeDIF
 from itemfair.models.specification import Specification
+from itemfair.models.terms import SlopeDIF
 
 type Curvature = Callable[[Iterable[NDArray]], NDArray]
 

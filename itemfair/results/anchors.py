@@ -117,8 +117,12 @@ class _Anchoring:
         noise = np.zeros(seen.sum())
         if spec.settings.dif == "nonuniform":
             slope = curves.slope[:, group, seen]
-            scale = self._origin("slope_dif", level, groups, slope - reference_slope, reference_slope, seen)
-            stretch = np.maximum(1 + scale.draws, 0.1)
+            # Slopes are compared with the two groups' mean slope, whose error has nothing in common with their
+            # difference. With either group's own, the SD would depend on which group is the reference.
+            people = spec.grouped.sizes.to_numpy()
+            share, steeper = people[group] / (people[0] + people[group]) * bool(people[0]), slope - reference_slope
+            scale = self._origin("slope_dif", level, groups, steeper, reference_slope + share * steeper, seen)
+            stretch = np.maximum(1 + (1 - share) * scale.draws, 0.1) / np.maximum(1 - share * scale.draws, 0.1)
             slope, mean = slope / stretch[:, None], mean * stretch
             ratio = np.arcsinh(slope / (_FLAT * unit)) - np.arcsinh(reference_slope / (_FLAT * unit))
             self._keep("slope_dif", level, seen, ratio * spec.directions[seen], scale.share, scale.mc_error)
