@@ -12,6 +12,7 @@ from typing import Any
 import itemfair as fair
 from benchmarks.speed.inputs import Data
 from benchmarks.speed.measuring import Figures, Run
+from itemfair.api.result_folder import Reading, write_dif_results
 
 
 def _drawn(*figures: Any) -> None:
@@ -37,6 +38,7 @@ def _default_checks(fit: Any) -> None:
 # What can follow a fit, given the fit, its data and a path to write to. "load" needs "save" before it.
 AFTER_FIT: dict[str, Callable[[Any, Data, Path], object]] = {
     "report": lambda fit, data, path: fit.report(path.with_suffix(".html")),
+    "results folder": lambda fit, data, path: write_dif_results(fit, path.with_suffix(".out"), Reading(), "itemfair"),
     "tables": lambda fit, data, path: (fit.dif(fdr=0.05), fit.impact(), fit.items(), fit.thresholds(), fit.summary()),
     "other anchors": lambda fit, data, path: (fit.dif(anchor="mean"), fit.dif(anchor=list(fit.spec.data.items[1:5]))),
     "effect sizes": lambda fit, data, path: (fit.effect_sizes(), fit.whole_test()),

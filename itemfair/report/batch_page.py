@@ -43,9 +43,8 @@ def _items(items: pd.DataFrame, any_converged: bool) -> list[Block]:
         ]
     shown = items.head(_MOST_ROWS)
     blocks: list[Block] = [
-        "A flag is a reason to read the item, and no proof of bias. In each analysis up to one fair item in twenty "
-        "goes to review by chance, so a large batch always has some. Trust most "
-        "those near the top, and those that recur."
+        "A gap is a reason to read the item, and no proof of bias. By default, chance alone sends up to one fair item "
+        "in twenty to review, so a large batch always has some. Trust most those near the top, and those that recur."
     ]
     if len(shown) < len(items):
         blocks.append(f"Only in review.csv: {len(items) - len(shown):,} more. This page stops at {_MOST_ROWS:,} rows.")

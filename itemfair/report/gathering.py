@@ -104,10 +104,9 @@ def _verdicts(view: View) -> Iterator[Finding]:
         n_doubtful=len(items(verdicts.DOUBTFUL).difference(review)),
         n_fair=len(items(verdicts.FAIR, every=True)),
     )
-    if view.settings.dif and view.many:
-        yield from _across_groups(view)
-    elif view.settings.dif:
-        for focal in view.focal:
+    if view.settings.dif:
+        yield from _across_groups(view) if len(view.focal) > 1 else ()
+        for focal in () if view.many else view.focal:
             yield from _comparison(view, focal)
     yield from _terms(view) if view.spec.dif_by else ()
     if len(review) or view.fdr:
@@ -118,11 +117,14 @@ def _verdicts(view: View) -> Iterator[Finding]:
 
 def _across_groups(view: View) -> Iterator[Finding]:
     review = view.pressing[view.pressing["verdict"] == verdicts.REVIEW]
-    yield Finding("comparisons", n_groups=len(view.focal), pooled=view.grouped.pooled, verdicts=_tally(view.effects))
+    if view.many:
+        yield Finding(
+            "comparisons", n_groups=len(view.focal), pooled=view.grouped.pooled, verdicts=_tally(view.effects)
+        )
     if len(review):
         by_item, by_group = review["item"].value_counts(), review["focal"].value_counts()
         yield Finding("travels_badly", items=by_item.index, n_groups=by_item.to_dict())
-        yield Finding("groups_most_affected", n_items=by_group.to_dict())
+        yield from [Finding("groups_most_affected", n_items=by_group.to_dict())] * view.many
 
 
 def _comparison(view: View, focal: str) -> Iterator[Finding]:
@@ -138,8 +140,9 @@ def _comparison(view: View, focal: str) -> Iterator[Finding]:
     for name, kind in _KINDS.items():
         signs = tuple(items[(verdict == name) & _true(effects["flagged"])])
         found.append(Finding(kind, items=items[verdict == name], groups=groups, flagged=signs))
-    for why, own in effects[verdict == verdicts.UNTESTED].groupby("note", sort=False):
-        found.append(Finding("untested", items=own["item"], groups=groups, why=why))
+    reasons = effects.loc[verdict == verdicts.UNTESTED, "note"]
+    why = reasons.iloc[0] if reasons.nunique() == 1 else "the item table says why"
+    found.append(Finding("untested", items=items[reasons.index], groups=groups, why=why))
     # A chance of a few points between fair and unknown changes nobody's decision.
     found.append(Finding("borderline", items=items[_true(effects["borderline"] & effects["flagged"])], groups=groups))
     return (finding for finding in found if finding.items)

@@ -98,8 +98,8 @@ def test_many_groups_slopes_and_untested_items(report):
     page = report(fit, cut=5)
     for claim in (
         "The slope differs on item2.",
-        "1 item has no result, which is no evidence of fairness: item7",
-        "item7 (not estimable: nobody in group focal2 answered it)",
+        "2 items have no result, which is no evidence of fairness: item7 and item8",
+        "not estimable: nobody in group focal2 answered it",
         "item8 (not estimable: everyone has the same score)",
         "The gap for focal2 leaves out 1 item",
     ):
