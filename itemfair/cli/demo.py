@@ -5,6 +5,7 @@ from pathlib import Path
 from itemfair.cli.outputs import DONE, NOT_CONVERGED
 from itemfair.writing import check_folder
 
+_TRAIT = "aggression"
 _LONG_RUN = 6000  # several of the classical intervals end within 0.02 of zero
 
 
@@ -31,11 +32,11 @@ def demo(*, out: Path = Path("itemfair-demo"), seed: int = 1) -> int:
     print("\n1. The classical analysis: equal variances, and DIF measured from the average item.\n", flush=True)
     equal = DIFModel(data, group="gender", reference="F", equal_variance=True)
     classical = equal.fit(anchor="mean", seed=seed, draws=_LONG_RUN)
-    print(classical.summary(data=False))
+    print(classical.summary(data=False, trait=_TRAIT))
 
     print("\n2. The default: a variance for each group, and DIF measured from the fair majority.\n", flush=True)
     fit = model.fit(seed=seed)
-    print(fit.summary(data=False), flush=True)
-    write_dif_results(fit, out, Reading(), command=f"itemfair demo --seed {seed}")
+    print(fit.summary(data=False, trait=_TRAIT), flush=True)
+    write_dif_results(fit, out, Reading(trait=_TRAIT), command=f"itemfair demo --seed {seed}")
     print(f"\nWrote {out / 'report.html'}, with the tables, the forest plot and the fit beside it.")
     return DONE if fit.convergence().ok and classical.convergence().ok else NOT_CONVERGED
