@@ -30,7 +30,7 @@ def along_covariates(view: View, rows: pd.DataFrame, most: int) -> dict[tuple[st
         lower, line, upper = (per_shift * row[name] * (ends - centre) for name in ("lower", "dif", "upper"))
         with styled():
             figure = ShownFigure(figsize=(4.2, 2.6))
-            ax = panel(figure, 0.7, 0.1, 3.4, 2.0)
+            ax = panel(figure, 0.85, 0.1, 3.25, 2.0)
             ax.axhline(0, color=INK, lw=0.7)
             ax.fill_between(ends, lower, upper, color=COLOURS[1], alpha=0.13, lw=0)
             ax.plot(ends, line, color=COLOURS[1])

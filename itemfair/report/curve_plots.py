@@ -98,7 +98,7 @@ class ItemPlots:
                 figure.set_size_inches(4.2, height)
                 ax.set_position((0.14, 0.48 / height, 0.84, 1.95 / height))
                 figure.legend(handles=handles, ncols=columns, loc="upper right", borderaxespad=0)
-                self._draw(ax, item, _axis(self.words))
+                self._draw(ax, item, _axis(self.words, self.spec.grouped.pooled))
                 name = self.spec.data.items[item]
                 plots[name] = Plot(svg(figure), f"Scores on {name} against {self.words.trait}, by group.")
         return plots
@@ -131,8 +131,8 @@ def _look(group: int, **changes: str) -> dict[str, Any]:
     return {"color": colour, "marker": marker, "ls": dashes, "lw": 1.5, "ms": 4.5, "mec": "white", "mew": 0.5} | changes
 
 
-def _axis(words: Words) -> str:
-    return f"{literal(words.axis, 20)} (0 is the reference group's average)"
+def _axis(words: Words, pooled: bool = False) -> str:
+    return f"{literal(words.axis, 20)} (0 is the {'pool' if pooled else 'reference group'}'s average)"
 
 
 def whole_test_plots(view: View, span: tuple[float, float]) -> list[Plot]:

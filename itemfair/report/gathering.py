@@ -58,8 +58,10 @@ def gather(view: View) -> list[Finding]:
     elif not view.settings.features:
         found.append(Finding("no_dif_model", "headline"))
     found += view.small.findings(_groups(view)) if view.focal else []
-    if hidden := view.small.groups:
-        found.append(Finding("small_groups", "caution", n_groups=len(hidden), fewest=FEWEST))
+    rare_terms = set(view.spec.dif_by.terms) - set(view.by_terms["term"]) if view.spec.dif_by else set()
+    if hidden := len(view.small.groups) + len(rare_terms):
+        found = [each for each in found if each.figures.get("by") not in rare_terms]
+        found.append(Finding("small_groups", "caution", n_groups=hidden, fewest=FEWEST))
     found = _merged(found, "testlets_added", "testlet")
     found = _merged(_merged(found, "speed"), "bundle_gap", "testlet") if view.many else found
     several_traits = any(each.kind == "several_traits" for each in found)

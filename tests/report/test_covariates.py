@@ -24,6 +24,7 @@ def test_an_item_is_plotted_along_its_covariate_and_a_rare_category_is_withheld(
     page, table = Page(tmp_path / "report.html"), pd.read_csv(tmp_path / "dif_by.csv")
     assert "harder as age rises, among people alike in ability and in all else that was tested: Q2" in page.text
     assert "Q2 by age" in page.text
+    assert "Nothing is shown about 1 group" in page.text
     assert set(table["term"]) == {"age"}
     assert "Welsh" not in page.text + str(page.plots) + fit.summary()
     x, gap = drawn[0].axes[0].lines[-1].get_data()
