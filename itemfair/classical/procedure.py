@@ -126,8 +126,9 @@ def purified(run: Callable[[NDArray], Columns], table: Columns, usable: NDArray)
             clean = usable & _most_alike(shift)
             caveat = "purification ran out of anchors; matched on the half of the items that are most alike"
         repeats = [step for step, earlier in enumerate(history) if (earlier == clean).all()]
-        if repeats == [len(history) - 1]:
-            return table, clean, caveat
+        # Among hundreds of items a few always hover at the limit, and move no total.
+        if np.count_nonzero(clean != history[-1]) <= 3 * (len(clean) // 100):
+            return table, history[-1], caveat
         if repeats:
             steady = np.all(history[repeats[0] :], axis=0)
             clean = steady if steady.sum() >= enough else usable & _most_alike(shift)

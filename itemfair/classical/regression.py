@@ -10,6 +10,8 @@ _MAX_STEPS = 60
 # Any other path gives errors and Wald tests that differ from difR's in the fourth decimal place.
 _FIRST_STEP = (np.log(3) + 4 / 3) / 2
 _TOLERANCE = 1e-8
+# A cubic can part the few answers of a small form perfectly, and then creeps on without moving any test.
+_CURVE_TOLERANCE, _CURVE_STEPS = 1e-4, 20
 _RIDGE = 1e-10
 
 
@@ -59,7 +61,7 @@ def regress(counts: NDArray, n_shared: int, degree: int = 1) -> Regression:
     deviance, chances = _deviance(counts, predictors, estimate)
     covariance, own_se = np.empty((n_items, n_shared, n_shared)), np.empty((n_items, n_forms, own))
     active = np.arange(n_items)
-    for iteration in range(_MAX_STEPS):
+    for iteration in range(_MAX_STEPS if degree == 1 else _CURVE_STEPS):
         gradient, information = _derivatives(counts[active], predictors, chances)
         inverse = np.linalg.inv(information[..., :own, :own])
         lean = inverse @ information[..., :own, own:]
@@ -76,7 +78,7 @@ def regress(counts: NDArray, n_shared: int, degree: int = 1) -> Regression:
             if not (worse := reached > deviance[active] + 1e-9).any():
                 break
             step[worse] /= 2
-        moving = deviance[active] - reached > _TOLERANCE * (reached + 0.1)
+        moving = deviance[active] - reached > (_TOLERANCE * (reached + 0.1) if degree == 1 else _CURVE_TOLERANCE)
         estimate[active] += step
         deviance[active] = reached
         active, chances = active[moving], chances[moving]
