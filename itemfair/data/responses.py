@@ -187,6 +187,8 @@ class Responses:
     ) -> Responses:
         """Declare how the people were sampled, by naming covariates. Every method then honours it, or refuses.
 
+        It takes the place of any design that was declared before.
+
         Parameters
         ----------
         weights : str, optional
