@@ -57,10 +57,21 @@ def assemble(
     own = posterior.assign(_labelled(spec, draws.values))
     verdict = assess(own, draws.stats, draws.facts)
     groups["convergence"] = verdict.parameters.to_xarray()
-    before, after = (each[list(sampled)].var(tuple(steps), skipna=False) for each in (own, posterior))
+    before, after = (_variances(each[list(sampled)], spec) for each in (own, posterior))
     groups["design_effect"] = after / before.where(before > 0)
     groups["posterior"] = posterior.drop_vars(list(theirs or ()))  # a user's own variables cannot be stretched
     return xr.DataTree.from_dict(groups), verdict
+
+
+def _variances(draws: xr.Dataset, spec: Specification) -> xr.Dataset:
+    """Against a pool, what all groups share in an item is left to the prior, and is no part of any estimate."""
+
+    def variance(values: xr.DataArray) -> xr.DataArray:
+        if spec.grouped.pooled and {"focal", "item"} <= set(values.dims):
+            values = values - values.mean("focal", skipna=False)
+        return values.var(("chain", "draw"), skipna=False)
+
+    return draws.map(variance)
 
 
 def _labelled(spec: Specification, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -131,7 +131,7 @@ class Specification:
             self.cells[1] if self.covariate_design else None,
             n_groups=len(self.row_groups),
             skews=self.skews[self.row_groups],
-            weights=self.data.design and self.data.design.balanced.weights,
+            weights=self.data.design.balanced.weights if self.data.design else None,
             testlets=self.testlet_codes,
             random_chance=self.settings.random_responders if "random_share" in self.variables else None,  # type: ignore[arg-type]
         )

@@ -74,6 +74,8 @@ def test_groups_against_their_pool_keep_their_own_design_effects():
     fit = fair.DIFModel(data, group="country", pooled=True, **PLAIN).fit(seed=1)
     effects = fit.impact()["design_effect"]
     assert effects[3] < 2.5 < effects[:3].min()
+    of_items = fit.dif().groupby("focal")["design_effect"].median()
+    assert of_items["3"] < 1.4 < of_items[["0", "1", "2"]].mean()
     agreed = fit.agreement().query("item == 'Q1' and focal == '2'")
     assert agreed[["bayesian", "mantel_haenszel", "logistic"]].all(axis=None)
 
