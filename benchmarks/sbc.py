@@ -32,7 +32,7 @@ PEOPLE, MISSING_SHARE = 400, 0.1
 CHAINS, DRAWS, RANKED = 2, 250, 99
 LEVEL = 0.01  # the chance that a correct family fails
 SCALES = {"easiness": 0.7, "dif": 0.3, "slope_dif": 0.2, "impact": 0.5, "ability_sd": 0.2, "regression": 0.3}
-PROBIT = fair.Priors(discrimination=0.8, gap=0.8, effects=0.7, residual_sd=0.4, **SCALES)
+PROBIT = fair.Priors(discrimination=0.8, gap=0.8, testlet_sd=0.7, effects=0.7, residual_sd=0.4, **SCALES)
 LOGIT = replace(PROBIT, discrimination=1.4, easiness=1.2, dif=0.5)
 MIXED = (2, 2, 3, 3, 4, 5)
 
@@ -48,7 +48,7 @@ class Family:
         options |= {"guessing": False, "skew": False, "testlets": False} | self.options
         if self.groups == 1:
             return fair.LLTM(data, "kind + length", **options)
-        return fair.DIFModel(data, group="group", reference=0, **{"random_responders": False} | options)
+        return fair.DIFModel(data, group="group", **{"reference": 0, "random_responders": False} | options)
 
 
 FAMILIES = {
@@ -61,6 +61,12 @@ FAMILIES = {
     "regression": Family({"slopes": "equal", "covariates": "age + school"}),
     "uniform": Family({"dif": "uniform"}),
     "lltm": Family(categories=(2,) * 10, groups=1),
+    "testlets": Family(
+        {"testlets": {"P": "Q1:Q3", "R": "Q4:Q5"}, "dif": "uniform"}, categories=(2, 2, 3, 2, 2, 2, 3, 2)
+    ),
+    "dif_by": Family({"dif_by": "age + school"}),
+    "random responders": Family({"random_responders": 0.25}, categories=(2,) * 12),
+    "pooled": Family({"pooled": True, "reference": None}, groups=4),
 }
 
 
@@ -86,8 +92,22 @@ def answer(truth: Values, spec: Specification, rng: np.random.Generator) -> NDAr
     if "regression" in truth:
         covariates = spec.data.covariates[["age", "school"]]
         ability = ability + (covariates - covariates.mean()).to_numpy() @ truth["regression"]
-    slope = truth["discrimination"] + own("slope_dif_centred", 0)
-    trend = slope * ability[:, None] + truth["easiness"] - own("dif_centred", 0)
+    slope = truth["discrimination"] + truth["discrimination"].mean() * own("slope_dif_centred", 0)
+    trend = truth["easiness"] - own("dif_centred", 0)
+    if "dif_by_centred" in truth:
+        # Each person's exact age, where the model has the mean of a band.
+        covariates = spec.data.covariates[["age", "school"]]
+        spans = ((covariates - covariates.mean()) / [2 * covariates["age"].std(ddof=0), 1]).to_numpy()
+        ability = ability + (np.exp(spans @ truth["log_sd_by"]) - 1) * (ability - own("impact_centred", 0))
+        trend = (
+            trend
+            + np.outer(spans @ truth["impact_by_centred"], truth["discrimination"])
+            - spans @ truth["dif_by_centred"]
+        )
+    ability = np.tile(ability[:, None], len(sizes))
+    for items, sd in zip(spec.testlets.values(), truth.get("testlet_sd", ()), strict=True):
+        ability[:, np.isin(spec.data.items, items)] += rng.normal(0, sd, (len(group), 1))
+    trend = trend + slope * ability
     noise = rng.logistic if settings.link == "logit" else rng.normal
     scores = np.empty(trend.shape, np.int8)
     for item, size in enumerate(sizes):
@@ -98,6 +118,9 @@ def answer(truth: Values, spec: Specification, rng: np.random.Generator) -> NDAr
         else:
             scores[:, item] = (steps > noise(size=(len(group), 1))).sum(axis=1)
     scores[rng.random(scores.shape) < truth.get("guessing", 0)] = 1
+    if "random_share" in truth:
+        idle = rng.random(len(group)) < truth["random_share"][group]
+        scores[idle] = rng.random((idle.sum(), len(sizes))) < settings.random_responders
     return np.where(rng.random(scores.shape) < MISSING_SHARE, np.int8(-1), scores)
 
 

@@ -16,6 +16,7 @@ MEDIUM, LARGE, HUGE = Data(5_000, 40), Data(50_000, 60), Data(500_000, 60)
 TENTH = Data(5_000, 60)
 BOOKLETS = Data(5_000, 200, booklet=30)
 GRADED = Data(2_500, 15, groups=3, categories=5)
+BANK, COUNTRIES = Data(100_000, 2_000, booklet=40), Data(160_000, 60, groups=80)
 SHORT, WIDE = Data(5_000, 10), Data(2_000, 300)
 
 
@@ -102,7 +103,7 @@ MODELS: dict[str, tuple[Data, dict[str, Any]]] = {
     "logit": (VERBAL, {"link": "logit"}),
     "rasch": (VERBAL, {"slopes": "equal"}),
     "guessing": (VERBAL, {"guessing": True}),
-    "nonuniform": (VERBAL, {"dif": "nonuniform"}),
+    "uniform": (VERBAL, {"dif": "uniform"}),
     "impact-only": (VERBAL, {"dif": None}),
     "regression": (VERBAL, {"covariates": "anger"}),
     "graded": (VERBAL_ORDINAL, {}),
@@ -134,7 +135,14 @@ def _fits() -> Iterator[Case]:
     yield from _beside(fit(TARGETS, 30, library.fit, BOOKLETS), "dif", {"pypi-mirt": (LONG, 60)})
     yield fit(LONG, 120, library.fit, replace(BOOKLETS, people=50_000))
     yield from _beside(fit(FEATURES, 6, library.fit, SHORT), "dif", {"r-mirt": (FEATURES, 10)})
-    yield fit(FEATURES, 40, library.fit, WIDE, then=("report",))
+    yield fit(TARGETS, 20, library.fit, WIDE, then=("report",))
+    yield fit(TARGETS, 6, library.fit, MEDIUM)
+    yield fit(TARGETS, 20, library.fit, replace(LARGE, guessing=0.2))
+    yield from _beside(fit(TARGETS, 12, library.fit, replace(MEDIUM, passage=5)), "testlets", {"r-mirt": (TARGETS, 30)})
+    yield _case("fit-{}-dif-by", TARGETS, 15, library.fit, Data(5_000, 30), dif_by="x1 + x3 + x4")
+    yield fit(TARGETS, 200, library.fit, BANK)
+    pooled = fit(TARGETS, 150, library.fit, COUNTRIES, pooled=True, then=("item fit by group",))
+    yield from _beside(pooled, "countries", {"tam": (TARGETS, 150)})
     yield fit(LONG, 150, library.fit, replace(WIDE, people=20_000))
     for people, suite, cost in ((5_000, FEATURES, 18), (50_000, LONG, 80)):
         data = replace(MEDIUM, people=people)
@@ -164,6 +172,7 @@ def _surveys() -> Iterator[Case]:
 def _workflow() -> Iterator[Case]:
     everything = tuple(library.AFTER_FIT)
     yield _case("loo-{}", TARGETS, 7, library.fit, VERBAL, warm="another", then=("LOO",))
+    yield _case("loo-{}", TARGETS, 8, library.fit, TENTH, then=("LOO",))
     yield _case("report-{}", TARGETS, 10, library.fit, VERBAL, warm="another", then=("report",))
     yield _case("after-{}", FEATURES, 20, library.fit, VERBAL, then=everything)
     yield _case("after-{}", FEATURES, 30, library.fit, TENTH, then=everything)
@@ -171,14 +180,14 @@ def _workflow() -> Iterator[Case]:
     yield _case("after-{}", LONG, 200, library.fit, HUGE, method="laplace", then=everything)
     yield _case("workflow-{}", FEATURES, 12, library.workflow, VERBAL)
     yield _case("workflow-{}", LONG, 30, library.workflow, MEDIUM)
-    yield _case("cross-check-{}", FEATURES, 25, library.cross_check, VERBAL)
+    yield _case("cross-check-{}", TARGETS, 25, library.cross_check, VERBAL)
 
 
 def _reading() -> Iterator[Case]:
     for data, suite, cost in (
         (VERBAL, FEATURES, 3),
         (Data(100_000, 60), FEATURES, 5),
-        (Data(1_000_000, 60), FEATURES, 12),
+        (Data(1_000_000, 60), TARGETS, 12),
     ):
         yield from _beside(
             _case("read-{}-csv", suite, cost, library.read, data), "read", {"pandas": (suite, cost // 2)}
@@ -197,7 +206,7 @@ def _items() -> Iterator[Case]:
         yield from _beside(analysis(FEATURES, cost, library.item_analysis, data), "items", {"psych": (FEATURES, cost)})
     yield analysis(FEATURES, 15, library.item_analysis, HUGE)
     yield analysis(FEATURES, 6, library.item_analysis, WIDE)
-    yield analysis(LONG, 40, library.item_analysis, Data(100_000, 2_000, booklet=40))
+    yield analysis(LONG, 40, library.item_analysis, BANK)
     yield _case("items-command-{}", FEATURES, 6, commands.items, LARGE, warm="another")
 
 
@@ -245,8 +254,8 @@ def _commands() -> Iterator[Case]:
     yield command("start-up", TARGETS, 10, commands.start_up)
     yield command("dif-{}", TARGETS, 25, commands.dif, VERBAL)
     yield command("dif-{}-cold", TARGETS, 35, commands.dif, VERBAL, warm=None, cold=True)
-    yield command("dif-{}-laplace", TARGETS, 25, commands.dif, Data(100_000, 60), method="laplace")
-    yield command("dif-{}-laplace", TARGETS, 110, commands.dif, Data(1_000_000, 60), method="laplace")
+    yield command("dif-{}", TARGETS, 25, commands.dif, Data(100_000, 60))
+    yield command("dif-{}", TARGETS, 50, commands.dif, Data(1_000_000, 60))
     yield command("dif-{}", FEATURES, 18, commands.dif, TENTH)
     yield command("dif-{}", LONG, 55, commands.dif, LARGE)
     yield command("demo", FEATURES, 14, commands.demo)
@@ -260,13 +269,13 @@ def _programmes() -> Iterator[Case]:
     form = Data(2_000, 20)
     for forms, suite, cost in ((4, FEATURES, 22), (40, LONG, 100)):
         yield _case(f"batch-{forms}", suite, cost, commands.batch, form, warm="another", forms=forms)
-    yield _case("power-20", FEATURES, 30, library.power, warm=None, items=20)
+    yield _case("power-20", TARGETS, 30, library.power, warm=None, items=20)
     yield _case("power-60", LONG, 100, library.power, warm=None, items=60)
     yield _case("batch-40-dask", LONG, 100, library.batch_on_dask, form, warm=None, forms=40)
 
 
 def _gradients() -> Iterator[Case]:
-    sizes = Data(316, 24), MEDIUM, LARGE, WIDE, Data(5_000, 30, groups=100), Data(160_000, 60, groups=80)
+    sizes = Data(316, 24), MEDIUM, LARGE, WIDE, Data(5_000, 30, groups=100), COUNTRIES
     for data in sizes:
         yield _case("gradient-{}", FEATURES, 4, gradients.gradient, data)
     yield _case("gradient-{}-floors", FEATURES, 2, gradients.gradient, MEDIUM, floors=True)

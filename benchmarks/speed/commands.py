@@ -41,7 +41,7 @@ def demo(run: Run) -> None:
     _time(run, "itemfair demo", [*_ITEMFAIR, "demo", _out(run)])
 
 
-def dif(run: Run, data: Data, method: str = "nuts", cold: bool = False) -> None:
+def dif(run: Run, data: Data, method: str = "auto", cold: bool = False) -> None:
     """From the file to the report. A cold run starts with empty numba, PyTensor and Matplotlib caches."""
     data, caches = data.sized(run), Path(mkdtemp(dir=run.folder))
     options = _options(**data.columns, **data.grouping, method=method, seed=1)

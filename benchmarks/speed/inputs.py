@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 class Data:
     """A simulated test in which every tenth item is biased, or with `verbal` the verbal aggression data.
 
-    People have a `group`, two continuous covariates `x1` and `x2`, and items the features `f1` and `f2`.
+    People have a `group`, continuous covariates `x1` and `x2` and binary `x3` and `x4`, and items the
+    features `f1` and `f2`.
     """
 
     people: int
@@ -24,6 +25,8 @@ class Data:
     categories: int = 2
     booklet: int | None = None
     missing: float = 0.0
+    guessing: float = 0.0
+    passage: int = 0  # items in each, with an SD of 1
     link: Literal["probit", "logit"] = "probit"
     verbal: bool = False
 
@@ -34,6 +37,8 @@ class Data:
             "ordinal": self.categories > 2,
             "booklets": self.booklet,
             "missing": self.missing,
+            "guessing": self.guessing,
+            "testlets": self.passage,
         }
         size = "verbal" if self.verbal else f"{self.people}x{self.items}"
         return "-".join([size, *(extra for extra, applies in extras.items() if applies)])
@@ -71,13 +76,24 @@ class Data:
             n_categories=self.categories,
             booklet_items=self.booklet,
             missing=self.missing,
+            guessing=self.guessing,
             link=self.link,
             seed=rng,
         )
-        x, f = rng.normal(size=(2, self.people)), rng.normal(size=(2, self.items))
+        if self.passage:
+            factors = rng.normal(size=(self.people, self.items // self.passage + 1))[
+                :, np.arange(self.items) // self.passage
+            ]
+            ability, truth = data.covariates[["true_ability"]].to_numpy() + factors, data.features.to_dict("series")
+            shifts = np.outer(data.covariates["group"] != "reference", truth["true_dif"])
+            latent = ability * truth["true_discrimination"].to_numpy() + truth["true_easiness"].to_numpy() - shifts
+            data = replace(data, scores=(latent > rng.normal(size=latent.shape)).astype(np.int8))
+        x, f = rng.normal(size=(4, self.people)), rng.normal(size=(2, self.items))
         return replace(
             data,
-            covariates=data.covariates[["group"]].assign(x1=0.5 * data.covariates["true_ability"] + x[0], x2=x[1]),
+            covariates=data.covariates[["group"]].assign(
+                x1=0.5 * data.covariates["true_ability"] + x[0], x2=x[1], x3=x[2] > 0, x4=x[3] > 0.5
+            ),
             features=data.features[[]].assign(f1=data.features["true_easiness"] + 0.4 * f[0], f2=f[1]),
         )
 

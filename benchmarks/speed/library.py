@@ -44,6 +44,7 @@ AFTER_FIT: dict[str, Callable[[Any, Data, Path], object]] = {
     "effect sizes": lambda fit, data, path: (fit.effect_sizes(), fit.whole_test()),
     "default checks of fit": lambda fit, data, path: _default_checks(fit),
     "agreement": lambda fit, data, path: fit.agreement(),
+    "item fit by group": lambda fit, data, path: fit.group_fit(),
     "abilities": lambda fit, data, path: fit.abilities(),
     "explain": lambda fit, data, path: [fit.explain(data.features, of=of).effects() for of in ("easiness", "dif")],
     "LOO": lambda fit, data, path: fit.loo(),
@@ -57,19 +58,23 @@ AFTER_FIT: dict[str, Callable[[Any, Data, Path], object]] = {
 
 
 def _verdict(fit: Any) -> Figures:
-    return {"converged": bool(fit.convergence().ok)}
+    return {"converged": bool(fit.convergence().ok), "ess": float(fit.convergence().parameters["ess_bulk"].min())}
 
 
-def _fit(model: Any, method: str = "nuts") -> Any:
+def _fit(model: Any, method: str = "auto") -> Any:
     with warnings.catch_warnings(action="ignore", category=fair.ConvergenceWarning):  # the verdict is recorded
         return model.fit(method=method, seed=1, progress=False)
 
 
-def fit(run: Run, data: Data, then: Sequence[str] = (), method: str = "nuts", lltm: bool = False, **model: Any) -> None:
+def fit(run: Run, data: Data, then: Sequence[str] = (), method: str = "auto", lltm: bool = False, **model: Any) -> None:
     """Declare and fit a model with the default settings, then time what follows. A step that fails stops no other."""
     data = data.sized(run)
     declare = partial(fair.LLTM, formula=data.features) if lltm else partial(fair.DIFModel, **data.grouping)
     responses = data.responses()
+    if model.get("pooled"):
+        model["reference"] = None
+    if size := data.passage:
+        model["testlets"] = {f"P{j}": responses.items[j : j + size] for j in range(0, data.items, size)}
     fitted = run.time("fit", lambda: _fit(declare(responses, **model), method), facts=_verdict)
     for step in then:
         # A fit keeps what it has worked out, which would make later steps look cheaper than they are alone.

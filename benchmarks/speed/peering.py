@@ -41,6 +41,7 @@ PEERS = {
     "gibbs": Peer("Gibbs", "gibbs", "itemfair"),
     "pypi-mirt": Peer("PyPI mirt", "pypi_mirt", "mirt", "python"),
     "r-mirt": Peer("R mirt", "tasks.R", "r-mirt", "r"),
+    "tam": Peer("TAM", "tasks.R", "r-tam", "r"),
     "lme4": Peer("lme4", "tasks.R", "r-lme4", "r"),
     "psych": Peer("R psych", "tasks.R", "r-psych", "r"),
     "r": Peer("Base R", "tasks.R", "r-base", "r"),

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from benchmarks.speed.cases import DESIGNS, MODELS
 from benchmarks.speed.results import Results
 
+_SAMPLERS = ("numpyro", "pymc", "stan", "gibbs")
+
 
 class Unmeasured(Exception):
     """There is no figure. `missed` if that is our doing: a case broke, ran out of time or did not converge."""
@@ -57,39 +59,59 @@ def _ratio(title: str, bound: float, step: str, slow: str, quick: str, *, at_lea
     return Target(title, bound, " times", measure, at_least)
 
 
-def _efficiency(title: str, bound: float, case: str, peers: Sequence[str]) -> Target:
+def _efficiency(title: str, bound: float, case: str, peers: Sequence[str], step: str = "sampling") -> Target:
     def measure(results: Results) -> float:
-        ours = _figure(results, case, "sampling", "rate")
-        return ours / max(_figure(results, f"{case}.{peer}", "sampling", "rate") for peer in peers)
+        """Against the best of the peers that were run."""
+        ran = [name for peer in peers if (name := f"{case}.{peer}") in results and "sampling" in results[name].steps]
+        rates = (_figure(results, name, "sampling", "rate") for name in ran or [f"{case}.{peers[0]}"])
+        return _figure(results, case, step, "rate") / max(rates)
 
     return Target(f"ESS per CPU second, {title}", bound, " times", measure, at_least=True)
 
 
 def targets() -> Iterator[Target]:
-    samplers = ("pymc", "stan", "numpyro", "gibbs")
+    for title, case, bound in (("verbal aggression", "ess-verbal", 100), ("5,000 x 40", "ess-5000x40", 800)):
+        yield _efficiency(f"{title}, against the best peer", bound, case, _SAMPLERS)
+    yield _efficiency(
+        "verbal aggression, the whole fit against the best peer", 60, "ess-verbal", _SAMPLERS, "whole fit"
+    )
     yield _efficiency("verbal aggression, against textbook PyMC", 75, "ess-verbal", ["pymc"])
     yield _efficiency("verbal aggression, against Gibbs", 25, "ess-verbal", ["gibbs"])
-    yield _efficiency("verbal aggression, against the best peer", 50, "ess-verbal", samplers)
     yield _efficiency("5,000 x 40, against Gibbs", 150, "ess-5000x40", ["gibbs"])
-    yield _efficiency("5,000 x 40, against the best peer", 300, "ess-5000x40", samplers)
     yield _efficiency("LLTM, against textbook PyMC", 20, "ess-lltm", ["pymc"])
 
-    dif, million = "itemfair dif", "dif-1000000x60-laplace"
+    dif, million, countries = "itemfair dif", "dif-1000000x60", "fit-160000x60-80groups"
     yield _seconds("`itemfair --help`", 0.5, "itemfair --help", "start-up")
-    yield _seconds("`itemfair dif` on verbal aggression, warm, with its report", 8, dif, "dif-verbal")
-    yield _seconds("The same, the first time", 40, dif, "dif-verbal-cold")
+    yield _seconds("`itemfair dif` on verbal aggression, warm, with its report", 4, dif, "dif-verbal")
+    yield _seconds("The same, the first time", 15, dif, "dif-verbal-cold")
     yield _seconds("The report's share of that, imports included", 3, "report", "report-verbal")
     yield _seconds("LOO on verbal aggression, imports included", 2, "LOO", "loo-verbal")
+    yield _seconds("LOO, 5,000 x 60", 2, "LOO", "loo-5000x60")
+    yield _seconds("The Gibbs cross-check on verbal aggression", 8, "Gibbs fit", "cross-check-verbal")
+    yield _seconds("`power`, 20 items", 15, "power", "power-20")
     models = [f"model-{name}" for name in MODELS]
     yield _seconds(f"The slowest of {len(models)} models on verbal aggression, converged", 20, "fit", *models)
     yield _seconds("Graded, 2,500 x 15, three groups, converged", 40, "fit", "fit-2500x15-3groups-ordinal")
-    yield _seconds("NUTS, 50,000 x 60, converged", 60, "fit", "fit-50000x60")
+    yield _seconds("50,000 x 60, converged", 12, "fit", "fit-50000x60")
     yield _memory("Its peak memory", 1000, "fit", "fit-50000x60")
-    yield _seconds("NUTS, booklets of 30 from 200 items, 5,000 people, converged", 90, "fit", "fit-5000x200-booklets")
-    yield _seconds("Laplace, 1,000,000 x 60, from file to report", 150, dif, million)
+    yield _ratio("The same with guessing floors, against none", 2, "fit", "fit-50000x60-guessing", "fit-50000x60")
+    yield _seconds("2,000 x 300, converged", 15, "fit", "fit-2000x300")
+    yield _seconds("Booklets of 30 from 200 items, 5,000 people, converged", 90, "fit", "fit-5000x200-booklets")
+    yield _seconds("Booklets of 40 from 2,000 items, 100,000 people, converged", 300, "fit", "fit-100000x2000-booklets")
+    yield _memory("Its peak memory", 3000, "fit", "fit-100000x2000-booklets")
+    yield _seconds("1,000,000 x 60, from file to report", 40, dif, million)
     yield _memory("Its peak memory", 2000, dif, million)
-    yield _ratio("Ten times the people: NUTS, to 50,000", 11, "fit", "fit-50000x60", "fit-5000x60")
-    yield _ratio("Ten times the people: Laplace, to 1,000,000", 11, dif, million, "dif-100000x60-laplace")
+    yield _ratio("Ten times the people, to 50,000", 11, "fit", "fit-50000x60", "fit-5000x60")
+    yield _ratio("Ten times the people, to 1,000,000", 11, dif, million, "dif-100000x60")
+    testlets = "fit-5000x40-testlets"
+    yield _ratio("Eight testlets at 5,000 x 40, against none", 4, "fit", testlets, "fit-5000x40")
+    yield _ratio("The same, against mirt's `bfactor`", 2, "fit", f"{testlets}.r-mirt", testlets, at_least=True)
+    yield _seconds("Three `dif_by` terms, 5,000 x 30, converged", 20, "fit", "fit-5000x30-dif-by")
+    yield _seconds("80 groups of 2,000 on 60 items, pooled, converged", 240, "fit", countries)
+    yield _memory("Its peak memory", 2000, "fit", countries)
+    yield _ratio("The same, against TAM", 2, "fit", f"{countries}.tam", countries, at_least=True)
+    csv = "read-1000000x60-csv"
+    yield _ratio("Reading a CSV of 1,000,000 x 60, against pandas", 2.5, "read", csv, f"{csv}.pandas")
     for design in DESIGNS:
         yield _ratio(
             f"A fit with {design}, against none", 1.3, "fit", f"design-5000x40-{design}", "design-5000x40-none"

@@ -32,6 +32,22 @@ tasks <- list(
     fit <- timed("fit", multipleGroup(scores, 1, group, itemtype = family, invariance = shared, SE = TRUE, verbose = FALSE))
     timed("abilities", fscores(fit, full.scores.SE = TRUE))
   },
+  # Passages of five items, each with one variance, and uniform DIF: less than our model has.
+  testlets = function() {
+    load_mirt()
+    passage <- (seq_along(scores) - 1) %/% 5 + 1
+    factors <- paste0("S", unique(passage))
+    tied <- paste0("(", seq_along(scores), ", a1, a", passage + 1, ")", collapse = ", ")
+    model <- sprintf("G = 1-%d\nCONSTRAIN = %s\nCOV = %s", ncol(scores), tied, paste0(factors, "*", factors, collapse = ", "))
+    shared <- c("slopes", "free_means", "free_var", names(scores)[2])
+    timed("fit", bfactor(scores, passage, mirt.model(model), group = group, invariance = shared, SE = TRUE, verbose = FALSE))
+  },
+  # Items are the same in every group, so there is no DIF to estimate. RMSD then shows the misfit.
+  countries = function() {
+    suppressMessages(library(TAM))
+    fit <- timed("fit", tam.mml.2pl(scores, group = as.integer(group), verbose = FALSE))
+    timed("item fit by group", IRT.itemfit(fit))
+  },
   # One group, so less work than our fit.
   regression = function() {
     load_mirt()
