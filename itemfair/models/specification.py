@@ -136,9 +136,9 @@ class Specification:
             random_chance=self.settings.random_responders if "random_share" in self.variables else None,  # type: ignore[arg-type]
         )
 
-    def predictor(self, sampled: Mapping[str, Any]) -> Predictor:
+    def predictor(self, sampled: Mapping[str, Any], **constants: NDArray) -> Predictor:
         """The groups' curves, from the values of `variables`: one draw or, with leading dimensions, many."""
-        return predictor(self.terms, self.constants | {name: sampled[name] for name in self.variables})
+        return predictor(self.terms, self.constants | constants | {name: sampled[name] for name in self.variables})
 
     def parameters(self, sampled: Mapping[str, Any]) -> Parameters:
         """The same curves as the kernel takes them."""

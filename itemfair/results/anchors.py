@@ -18,6 +18,7 @@ from itemfair.models.predictor import Predictor
 from itemfair.models.specification import Specification
 from itemfair.models.terms.shifts import centre
 from itemfair.results.origins import Origin, find_origin, rough_origin
+from itemfair.results.pool_weights import pool_weights
 
 type Anchor = str | Sequence[str]
 
@@ -87,7 +88,7 @@ def apply_anchor(
     flat = {name: sampled[name].reshape(-1, *spec.shape(name)) for name in spec.variables}
     work = _Anchoring(spec, check_anchor(anchor, spec), seed, camp, len(flat["easiness"]))
     if spec.settings.dif:
-        predictor = spec.predictor(flat)
+        predictor = spec.predictor(flat, **pool_weights(spec, flat))
         for level in range(len(spec.grouped.focal)):
             work.group(predictor, level)
     elif spec.grouped.focal:

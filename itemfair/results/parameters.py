@@ -102,7 +102,7 @@ def _reference(posterior: Posterior) -> dict[str, np.ndarray]:
     """The draws, with a pool's item parameters as the mean of its groups'."""
     if not posterior.spec.grouped.pooled:
         return posterior.sampled
-    curves = posterior.spec.predictor(posterior.sampled)
+    curves = posterior.spec.predictor(posterior.sampled, **posterior.pool)
     slope, moved = curves.slope[:, :, 0], np.asarray(posterior.anchored().reference_mean)[..., None]
     own = {"discrimination": slope, "easiness": curves.intercept[:, :, 0] - slope * moved}
     return posterior.sampled | own | ({"step": curves.step[:, :, 0]} if "step" in posterior.sampled else {})

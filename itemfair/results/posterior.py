@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from itemfair.likelihood import Grid, Parameters
 from itemfair.models.specification import Specification
 from itemfair.results.anchors import Anchor, Anchored, apply_anchor, check_anchor
+from itemfair.results.pool_weights import pool_weights
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +53,14 @@ class Posterior:
     @cached_property
     def mean_parameters(self) -> Parameters:
         """The kernel's parameters at the posterior mean."""
-        return self.spec.parameters({name: values.mean(axis=(0, 1)) for name, values in self.sampled.items()})
+        return self.spec.predictor(
+            {name: each.mean(axis=(0, 1)) for name, each in self.sampled.items()}, **self.pool
+        ).parameters()
+
+    @cached_property
+    def pool(self) -> dict[str, NDArray]:
+        """The constant that says which groups make up the pool's curves, if there is a pool."""
+        return pool_weights(self.spec, {name: pooled(each) for name, each in self.sampled.items()})
 
     def spaced(self, count: int) -> NDArray[np.intp]:
         """Up to `count` evenly spaced draws, numbered through the chains end to end."""
@@ -61,7 +69,7 @@ class Posterior:
     def parameters(self, draws: int | NDArray[np.intp], *, by_group: bool = False) -> Parameters:
         """The kernel's parameters at one draw or, with a leading dimension, at several. See `Predictor.parameters`."""
         values = {name: pooled(each)[draws] for name, each in self.sampled.items()}
-        return self.spec.predictor(values).parameters(by_group=by_group)
+        return self.spec.predictor(values, **self.pool).parameters(by_group=by_group)
 
     def anchor(self, anchor: Anchor | None = None) -> str | tuple[str, ...]:
         """An anchor spelt out, by default the fit's own."""

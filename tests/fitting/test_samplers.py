@@ -13,7 +13,7 @@ from scipy import stats
 import itemfair as fair
 from itemfair.backend import cache
 from itemfair.fitting import run_loop
-from itemfair.fitting.gibbs import positive_normal
+from itemfair.fitting.gibbs_sweep import positive_normal
 from itemfair.fitting.mode import approximate
 from itemfair.fitting.nuts import NUTS
 from itemfair.likelihood import Grid
@@ -53,7 +53,8 @@ def test_laplace_fails_its_verdict_far_from_normality():
 
 @pytest.mark.parametrize("mean", [-200.0, -35.0, -9.0, 0.0, 9.0])
 def test_truncated_normals_are_right_in_the_tails(mean):
-    draws = positive_normal(np.full(5000, mean), np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    draws = [positive_normal(mean, rng) for _ in range(5000)]
     assert stats.kstest(draws, stats.truncnorm(-mean, np.inf, loc=mean).cdf).pvalue > 0.01
 
 

@@ -35,7 +35,7 @@ def test_logit_likelihood_matches_mirt(verbal, name):
 
 def test_compiled_density_is_the_stated_priors_times_the_likelihood(verbal):
     priors = fair.Priors(discrimination=1.5, easiness=2, dif=0.4, impact=0.7, ability_sd=0.3)
-    spec = fair.DIFModel(verbal, **BY_GENDER, priors=priors).spec
+    spec = fair.DIFModel(verbal, **BY_GENDER, dif="uniform", priors=priors).spec
     density = Density(spec, Grid())
 
     def by_hand(point):
@@ -56,14 +56,16 @@ def test_compiled_density_is_the_stated_priors_times_the_likelihood(verbal):
     "declare",
     [
         lambda data, _: fair.DIFModel(data, **BY_GENDER),
-        lambda data, _: fair.DIFModel(data, **BY_GENDER, dif="nonuniform"),
+        lambda data, _: fair.DIFModel(data, **BY_GENDER, dif="uniform"),
         lambda data, _: fair.DIFModel(data, **BY_GENDER, guessing=True),
         lambda data, _: fair.DIFModel(data, **BY_GENDER, slopes="equal", covariates="anger"),
         lambda _, ordinal: fair.DIFModel(ordinal, **BY_GENDER),
         lambda _, ordinal: fair.DIFModel(ordinal, **BY_GENDER, ordinal="gpcm"),
         lambda data, _: fair.LLTM(data, "mode + btype"),
+        lambda data, _: fair.DIFModel(data, group="gender", pooled=True, random_responders=0.3),
+        lambda data, _: fair.DIFModel(data, **BY_GENDER, dif_by="anger", testlets={"S1": "S1*"}),
     ],
-    ids=["default", "nonuniform", "guessing", "rasch", "graded", "gpcm", "lltm"],
+    ids=["default", "uniform", "guessing", "rasch", "graded", "gpcm", "lltm", "pooled", "dif_by"],
 )
 def test_compiled_gradient_matches_finite_differences(verbal, declare):
     spec = declare(verbal, fair.datasets.verbal_aggression(ordinal=True)).spec
@@ -123,5 +125,5 @@ def test_bad_settings_are_named(verbal, options, message):
 
 
 def test_too_many_parameters_are_refused():
-    with pytest.raises(fair.InputError, match="limit is 6,000"):
-        fair.DIFModel(fair.simulate_dif(400, 900, n_groups=8, seed=0), group="group", reference="reference")
+    with pytest.raises(fair.InputError, match="limit is 40,000"):
+        fair.DIFModel(fair.simulate_dif(600, 900, n_groups=25, seed=0), group="group", reference="reference")
