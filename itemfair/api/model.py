@@ -167,6 +167,6 @@ class Model[F: Fit]:
 
 def read_testlets(given: Any, data: Responses) -> Testlets:
     """The option `testlets`, with each one's items spelt out."""
-    return (
-        given if given is False or (isinstance(given, str) and given == AUTO) else named_sets(given, data, "testlets")
-    )
+    if given is False:
+        return False
+    return "auto" if isinstance(given, str) and given == AUTO else named_sets(given, data, "testlets")

@@ -4,6 +4,7 @@ import io
 import json
 import os
 from dataclasses import asdict
+from typing import Any
 
 import h5netcdf
 import numpy as np
@@ -99,6 +100,8 @@ def from_tree(idata: xr.DataTree) -> tuple[Specification, xr.DataTree]:
     record = json.loads(model.attrs["model"])
     persons = response.indexes["person"].rename(record["person_column"])
     items = tuple(map(str, response.indexes["item"]))
+    kept: dict[str, Any] = {name: model[name].to_numpy() for name in _ARRAYS if name in model}
+    kept |= {name: {item: tuple(each) for item, each in record.get(name, {}).items()} for name in ("options", "key")}
     data = Responses(
         scores=response.to_numpy(),
         items=items,
@@ -109,8 +112,7 @@ def from_tree(idata: xr.DataTree) -> tuple[Specification, xr.DataTree]:
         exclusions=tuple(Exclusion(**each | {"names": tuple(each["names"])}) for each in record["exclusions"]),
         design=take_design(idata),
         declared=frozenset(record.get("declared", ())),
-        **{name: {item: tuple(each) for item, each in record.get(name, {}).items()} for name in ("options", "key")},
-        **{name: model[name].to_numpy() for name in _ARRAYS if name in model},
+        **kept,
     )
     grouped = Grouped(
         data=data,

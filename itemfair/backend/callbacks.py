@@ -31,7 +31,7 @@ class Table:
     def __init__(self, *entries: "int | NDArray | Table") -> None:
         self.alive = entries
         plain = [each.entries if isinstance(each, Table) else each for each in entries]
-        self.entries = np.array(
+        self.entries: NDArray[np.int64] = np.array(
             [each.ctypes.data if isinstance(each, np.ndarray) else each for each in plain], np.int64
         )
         self.address = self.entries.ctypes.data

@@ -57,7 +57,7 @@ def _rare(operation: int, x: float, y: float) -> float:
 @inner
 def run(code: Any, length: int, memory: Any) -> None:
     """`code` and `memory` are pointers."""
-    at = 0
+    at = np.intp(0)
     while at < length:
         operation, n = code[at], np.intp(code[at + 1])
         out, one, other = at + 2, at + 2 + n, at + 2 + (n if operation < ADD else 2 * n)

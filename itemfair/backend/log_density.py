@@ -40,8 +40,8 @@ def operations(
     stretched, log_jacobian = from_coordinates(coordinates, model.named_vars, terms, pt)
     swaps = {unconstrained[name]: value for name, value in stretched.items()}
     log_prior, parameters, *variables = graph_replace([model.logp(), *named], swaps, strict=False)
-    log_prior = rewrite_graph(log_prior, include=(), custom_rewrite=in2out(local_remove_check_parameter))
-    log_prior, by_parameters = rewrite_pregrad(log_prior + log_jacobian), pt.dvector()
+    unchecked: Any = rewrite_graph(log_prior, include=(), custom_rewrite=in2out(local_remove_check_parameter))
+    log_prior, by_parameters = rewrite_pregrad(unchecked + log_jacobian), pt.dvector()
     gradients: Any = pytensor.grad(log_prior + (parameters * by_parameters).sum(), list(coordinates.values()))
 
     shared = [*(model.dim_lengths[dim] for dim in coords), *(model[name] for name in constants)]

@@ -102,7 +102,7 @@ class Tape:
     def _slots(self, values: Any) -> Slots:
         return values if isinstance(values, Slots) else self.new(values)
 
-    def _record(self, name: str, *addresses: Slots) -> None:
+    def _record(self, name: str, *addresses: NDArray) -> None:
         self._instructions.append((name, [np.asarray(each).ravel() for each in np.broadcast_arrays(*addresses)]))
 
     def _apply(self, name: str, *operands: Any) -> Slots:

@@ -23,7 +23,7 @@ def by_arviz(draws: NDArray) -> NDArray:
 
 
 def at_once(draws: NDArray) -> NDArray:
-    """The same: R-hat to four digits, and the rest to within about 2%."""
+    """The same: R-hat to four digits, and the rest to within a few percent."""
     n_chains, half = draws.shape[1], draws.shape[2] // 2
     if half < 4:
         return by_arviz(draws)

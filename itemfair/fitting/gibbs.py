@@ -68,11 +68,11 @@ class Gibbs:
 
     def _dispersed(self, rng: np.random.Generator) -> State:
         n_groups, n_items = self._problem.free.shape
-        items = rng.uniform(0.3, 1.5, n_items) * self.spec.directions, rng.normal(0, 1, n_items)
+        slope, easiness = rng.uniform(0.3, 1.5, (n_items,)) * self.spec.directions, rng.normal(0, 1, (n_items,))
         impact = np.concatenate([[0], rng.normal(0, 0.5, n_groups - 1)])
         steeper, dif = np.zeros((2, n_groups, n_items))
         people = impact, np.ones(n_groups), rng.normal(impact[self._problem.group])
-        return State(*items, steeper, dif, *people, np.array([self._problem.slope_sd]))
+        return State(slope, easiness, steeper, dif, *people, np.array([self._problem.slope_sd]))
 
     def _variables(self, state: State) -> dict[str, NDArray]:
         """Ability upside down fits as well, so each draw is turned the way that most items point."""

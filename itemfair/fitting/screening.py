@@ -123,7 +123,8 @@ def _search(
         cost = {name: max(inflation * chdtri(freedom[name], _LEVEL) / 2, least) for name in possible}
     # One feature can stand in for part of another, so half its size keeps it in the running.
     live = [name for name in possible if sizable(everything[1], name, 0.5)]
-    gains, fits = {(): 0.0}, {(): point}
+    gains: dict[tuple[str, ...], float] = {(): 0.0}
+    fits = dict.fromkeys(gains, point)
     for names in (each for size in range(len(live)) for each in combinations(live, size + 1)):
         price = sum(cost[name] for name in names)
         if everything[0] - plain - price > max(gains.values()):

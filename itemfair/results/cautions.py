@@ -29,7 +29,7 @@ def link_findings(gaps: ScoreGaps) -> Iterator[Finding]:
             if abs(totals[0].mean() - totals[1].mean()) > 2 * max(each.std() for each in totals):
                 impacts = [posterior.anchored(gaps.anchor, camp).values["impact"][..., level].mean() for camp in (0, 1)]
                 figures = {"gaps": [float(each.mean()) for each in totals], "impacts": list(map(float, impacts))}
-                yield Finding("anchors_disagree", "caution", groups=groups, **figures)  # type: ignore[arg-type]
+                yield Finding("anchors_disagree", "caution", groups=groups, **figures)
 
 
 def speed_findings(gaps: ScoreGaps) -> Iterator[Finding]:

@@ -52,18 +52,11 @@ class Evidence:
 
 def cutoffs(spec: Specification) -> tuple[NDArray, NDArray]:
     """For each item, the gap in points below which it is negligible, and above which it is large."""
-    scores, steps = spec.data.scores[:: len(spec.data.scores) // 100_000 + 1], point_values(spec)
-    sd = np.array(
-        [
-            own[own >= 0].std() if size > 2 and own.max() >= 0 else 0
-            for own, size in zip(scores.T, spec.items.n_categories, strict=True)
-        ]
-    )
-    binary = spec.items.n_categories == 2
-    return tuple(
-        steps * np.where(binary, plain, share * sd)
-        for plain, share in ((NEGLIGIBLE, _ORDINAL_NEGLIGIBLE), (LARGE, _ORDINAL_LARGE))
-    )  # type: ignore[return-value]
+    scores, binary = spec.data.scores[:: len(spec.data.scores) // 100_000 + 1], spec.items.n_categories == 2
+    sd = np.zeros(len(binary))
+    sd[~binary] = np.ma.masked_less(scores[:, ~binary], 0).std(axis=0).filled(0)
+    negligible, large = np.where(binary, [[NEGLIGIBLE], [LARGE]], np.outer([_ORDINAL_NEGLIGIBLE, _ORDINAL_LARGE], sd))
+    return point_values(spec) * negligible, point_values(spec) * large
 
 
 def point_values(spec: Specification) -> NDArray:
@@ -97,6 +90,6 @@ def judge(evidence: Evidence, ci_prob: float, n_draws: int) -> tuple[NDArray, ND
 
 def under_both(one: NDArray, other: NDArray) -> NDArray:
     """The verdict that holds under two anchors: in doubt if only one sends the item to review, else the less firm."""
-    order = np.minimum(*([VERDICTS.index(verdict) for verdict in each] for each in (one, other)))
+    order = [min(map(VERDICTS.index, pair)) for pair in zip(one, other, strict=True)]
     weaker = np.where((one == UNKNOWN) | (other == UNKNOWN), UNKNOWN, np.array(VERDICTS)[order])
     return np.where((one == REVIEW) != (other == REVIEW), DOUBTFUL, weaker)

@@ -115,7 +115,7 @@ def test_speed_is_named_unless_unreached_items_are_left_unscored():
         for skip in (False, True)
     )
     assert found(scored, "speed")[0].items == ("q13", "q14", "q15")
-    assert not found(skipped, "speed") and not reviewed(skipped.effect_sizes()) & {"q13", "q14", "q15"}
+    assert not found(skipped, "speed") and skipped.dif()["dif"][13:].abs().max() < 0.2 < scored.dif()["dif"][13:].min()
 
 
 def test_a_very_hard_item_with_guessing_converges():
@@ -130,7 +130,7 @@ def test_passages_are_found_and_one_can_be_unfair_as_a_whole(tmp_path):
     fit = fitted(data)
     assert set(fit.spec.testlets.values()) == {data.items[8:12], data.items[12:]}
     np.testing.assert_allclose(fit.testlets()["testlet_sd"], [0.9, 1.4], atol=0.2)
-    assert len(found(fit, "testlets_added")) == 2 and not found(fit, "bundle_gap")
+    assert found(fit, "all_testlets_added") and not found(fit, "bundle_gap")
     fit.save(tmp_path / "fit.nc")
     pd.testing.assert_frame_equal(fair.load(tmp_path / "fit.nc").abilities(), fit.abilities())
     assert np.isfinite(fit.loo(subsample=50).elpd)

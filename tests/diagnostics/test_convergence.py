@@ -54,7 +54,7 @@ def test_each_check_can_fail_alone(changes, check):
 @pytest.mark.parametrize("memory", [-0.4, 0.0, 0.9])
 def test_statistics_for_all_parameters_at_once_are_arviz_s(memory):
     rng = np.random.default_rng(0)
-    draws = lfilter([1], [1, -memory], rng.normal(size=(12, 4, 501))) + rng.normal(0, 0.03, (12, 4, 1))
+    draws = lfilter([1], [1, -memory], rng.normal(size=(12, 4, 500))) + rng.normal(0, 0.03, (12, 4, 1))
     draws[6:] = np.exp(draws[6:] / 2)
     np.testing.assert_allclose(at_once(draws), by_arviz(draws), rtol=0.03)
     np.testing.assert_allclose(at_once(draws)[:, 0], by_arviz(draws)[:, 0], atol=1e-4)
