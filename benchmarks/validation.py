@@ -31,31 +31,30 @@ class Condition:
 
 
 VARIED_FLOORS = {"guessing": 0.05 + 0.3 * (np.arange(20) * 7 % 20) / 19}
-FOUR_GROUPS = {"n_people": 4000, "biased": 5, "impact": (-0.5, 0.0, 0.5), "data_sets": 30}
+FOUR_GROUPS = {"n_people": 4000, "biased": 5, "impact": (-0.5, 0.0, 0.5)}
 CONDITIONS = [
     *(
-        Condition(f"N {n:,}, {biased} biased, SD {sd}", n, biased, truth={"focal_sd": sd}, data_sets=sets)
+        Condition(f"N {n:,}, {biased} biased, SD {sd}", n, biased, truth={"focal_sd": sd})
         for n in (2000, 10_000)
         for biased in (0, 4, 8)
         for sd in (0.7, 1.0, 1.4)
-        for sets in [400 if (n, biased, sd) == (2000, 0, 1.4) else 100]  # 100 leave its coverage in doubt
     ),
-    Condition("N 500, 4 biased", 500, 4, data_sets=100),
-    Condition("N 500, 6 biased", 500, data_sets=100),
-    Condition("N 500, 8 biased", 500, 8, data_sets=400),
-    Condition("1,800 against 200", (1800, 200), data_sets=100),
+    Condition("N 500, 4 biased", 500, 4),
+    Condition("N 500, 6 biased", 500),
+    Condition("N 500, 8 biased", 500, 8),
+    Condition("1,800 against 200", (1800, 200)),
     Condition("N 5,000, small shifts (0.15)", 5000, shift=0.15),
     Condition("8 biased, both ways", biased=8, both_ways=True),
     Condition("no impact", impact=0.0),
     Condition("impact -1.5", impact=-1.5),
     Condition("skewed ability", truth={"skew": 1.0}),
-    Condition("skewed ability, N 10,000", 10_000, truth={"skew": 1.0}, data_sets=100),
+    Condition("skewed ability, N 10,000", 10_000, truth={"skew": 1.0}),
     Condition("guessing 0.2", truth={"guessing": 0.2}),
     Condition("guessing 0.2, N 10,000, impact -1", 10_000, impact=-1.0, truth={"guessing": 0.2}),
     Condition("guessing 0.05 to 0.35, N 10,000, impact -1", 10_000, impact=-1.0, truth=VARIED_FLOORS),
     Condition("guessing 0.2, N 500, impact -1", 500, impact=-1.0, truth={"guessing": 0.2}),
-    Condition("guessing 0.2 and skew -0.6, N 5,000", 5000, truth={"guessing": 0.2, "skew": -0.6}, data_sets=30),
-    Condition("logistic items, N 10,000", 10_000, shift=0.68, truth={"link": "logit"}, data_sets=30),
+    Condition("guessing 0.2 and skew -0.6, N 5,000", 5000, truth={"guessing": 0.2, "skew": -0.6}),
+    Condition("logistic items, N 10,000", 10_000, shift=0.68, truth={"link": "logit"}),
     Condition("30% missing", truth={"missing": 0.3}),
     Condition("booklets of 10", 4000, truth={"booklet_items": 10}),
     Condition("graded, SD 1.3", biased=5, truth={"n_categories": 4, "focal_sd": 1.3}),
@@ -65,7 +64,6 @@ CONDITIONS = [
         shift=0.68,
         truth={"n_categories": 4, "focal_sd": 1.3, "ordinal": "gpcm", "link": "logit"},
         model={"ordinal": "gpcm"},
-        data_sets=40,
     ),
     Condition("four groups, unequal SDs", truth={"n_groups": 4, "focal_sd": (0.7, 1.0, 1.4)}, **FOUR_GROUPS),
     Condition("non-uniform, SD 1.3", 4000, 5, slope_dif=-0.5, truth={"focal_sd": 1.3}),

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from itemfair.fitting.optimiser import climb
 from itemfair.likelihood import Grid, Likelihood, Parameters
@@ -14,19 +13,15 @@ from itemfair.models.specification import Specification
 
 type Point = dict[str, NDArray]
 
-_MOST_FLOOR = 0.45  # for the typical item; others have up to twice this
+# Floors scatter about their mean as a t with 2 degrees of freedom, so that a few items can have one alone.
+_FLOOR_SCALE = 0.08
 # A floor near an item's pass rate would leave its curve free to lie anywhere above the ablest person.
 _MOST_OF_PASS_RATE = 0.6
 _MOST_RANDOM = 0.4
 _CHANCES = (0.25, 0.5, 0.33, 0.2, 0.1)
 _SKEW_SD = 0.5  # draws a small group's skew towards none
 _NUDGE = 1e-3
-_FREED = {"guessing": ["floor", "floor_z"], "skew": ["skew"], "random_responders": ["random_share"]}
-
-
-def floors_at(point: Point) -> NDArray:
-    """Items' floors scatter about a typical one, between none and twice that."""
-    return np.minimum(2 * point["floor"] * expit(point["floor_z"]), point["highest_floor"])
+_FREED = {"guessing": ["floor"], "skew": ["skew"], "random_responders": ["random_share"]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +47,12 @@ class FreeGroups:
 
     def start(self) -> Point:
         spec, thresholds, by_group = self.spec, self.spec.rough.thresholds, np.ones((self.likelihood.n_groups, 1))
-        passed = (self.likelihood.scores == 1).sum(axis=0) / np.maximum(self.answers.sum(axis=0), 1)
         return {
             "slope": by_group * spec.rough.slope,
             "top": by_group * thresholds[:, 0],
             "drop": np.maximum(np.nan_to_num(-np.diff(thresholds, axis=1), nan=1.0), 0.05) * by_group[..., None],
             "regression": np.zeros(len(spec.coords.get("covariate", ()))),
-            "floor": np.zeros(1),
-            "floor_z": np.zeros(len(thresholds)),
-            "highest_floor": _MOST_OF_PASS_RATE * passed,
+            "floor": np.zeros(len(thresholds)),
             "skew": spec.skews,
             "random_share": 0.03 * by_group[:, 0] * (self.likelihood.random_chance is not None),
             "chance": np.array(self.likelihood.random_chance or 0.0),
@@ -91,11 +83,20 @@ class FreeGroups:
     def _floored(self) -> Likelihood:
         return self.likelihood.with_items(self.spec.items.with_floors())
 
+    @cached_property
+    def _highest_floors(self) -> NDArray:
+        passed = (self.likelihood.scores == 1).sum(axis=0) / np.maximum(self.answers.sum(axis=0), 1)
+        return _MOST_OF_PASS_RATE * passed * (self.spec.items.n_categories == 2)
+
     def _ascend(self, likelihood: Likelihood, point: Point, features: tuple[str, ...]) -> Point:
         names = ["slope", "top", "drop", "regression", *(name for each in features for name in _FREED[each])]
         ends = np.cumsum([point[name].size for name in names])[:-1]
-        limits = {"drop": (0.01 if self.spec.settings.ordinal == "graded" else -np.inf, np.inf)}
-        limits |= {"floor": (0, _MOST_FLOOR), "skew": (-MOST_SKEW, MOST_SKEW), "random_share": (1e-4, _MOST_RANDOM)}
+        limits: dict = {"drop": (0.01 if self.spec.settings.ordinal == "graded" else -np.inf, np.inf)}
+        limits |= {
+            "floor": (0, self._highest_floors),
+            "skew": (-MOST_SKEW, MOST_SKEW),
+            "random_share": (1e-4, _MOST_RANDOM),
+        }
         low, high = ({name: limits.get(name, (-np.inf, np.inf))[side] for name in names} for side in (0, 1))
 
         def join(values: dict) -> NDArray:
@@ -135,7 +136,7 @@ class FreeGroups:
     def _parameters(self, likelihood: Likelihood, point: Point) -> Parameters:
         spec, below = self.spec, point["drop"].cumsum(axis=-1)
         intercept = np.concatenate([point["top"][..., None], point["top"][..., None] - below], axis=-1)
-        floor = spec.floors if "guessing" in spec.items.families else floors_at(point)
+        floor = spec.floors if "guessing" in spec.items.families else point["floor"]
         offset = spec.constants["cell_design"] @ point["regression"] if spec.covariate_design else np.empty(0)
         share = point["random_share"] if likelihood.random_chance else np.empty(0)
         return Parameters(point["slope"], intercept, floor, offset, share, point["slope"] * self.testlet_sd)
@@ -153,8 +154,7 @@ class FreeGroups:
             "top": own,
             "drop": own[..., None] / 2,
             "regression": 1 / np.sqrt(people.sum()) / spec.constants.get("covariate_sd", 1),
-            "floor": 1.5 / np.sqrt(answers.sum() + 4),
-            "floor_z": np.minimum(15 / np.sqrt(answers.sum(axis=0) + 4), 1),
+            "floor": np.minimum(1.5 / np.sqrt(answers.sum(axis=0) + 4), _FLOOR_SCALE),
             "skew": np.minimum(4 / np.sqrt(people), _SKEW_SD),
             "random_share": 0.3 / np.sqrt(people + 20),
         }
@@ -165,15 +165,12 @@ class FreeGroups:
         spec, parameters = self.spec, self._parameters(likelihood, point)
         likelihood = likelihood.with_skews(point["skew"]) if "skew" in features or point["skew"].any() else likelihood
         totals, by = likelihood.group_totals_and_gradient(parameters, grid)
-        beyond, share = by.intercept[..., ::-1].cumsum(axis=-1)[..., ::-1], expit(point["floor_z"])
-        by_floor = by.floor * (floors_at(point) < point["highest_floor"]) if "guessing" in features else 0 * share
+        beyond = by.intercept[..., ::-1].cumsum(axis=-1)[..., ::-1]
         gradient = {
             "slope": by.slope + (by.testlet_slope * self.testlet_sd if spec.testlets else 0),
             "top": beyond[..., 0],
             "drop": -beyond[..., 1:],
             "regression": by.offset @ spec.constants["cell_design"] if spec.covariate_design else np.empty(0),
-            "floor": 2 * by_floor @ share,
-            "floor_z": 2 * by_floor * point["floor"] * share * (1 - share),
             "skew": np.zeros(len(totals)),
             "random_share": by.random_share,
         }
@@ -181,7 +178,13 @@ class FreeGroups:
             nudged = likelihood.with_skews(point["skew"] + _NUDGE)
             gradient["skew"] = (nudged.group_totals(parameters, grid) - totals) / _NUDGE
         height, unit = totals.sum(), spec.settings.unit
-        for name, sd in {"slope": 3 * unit, "top": 5 * unit, "drop": 5 * unit, "floor_z": 1, "skew": _SKEW_SD}.items():
+        for name, sd in {"slope": 3 * unit, "top": 5 * unit, "drop": 5 * unit, "skew": _SKEW_SD}.items():
             height -= ((point[name] / sd) ** 2).sum() / 2
             gradient[name] = gradient[name] - point[name] / sd**2
+        if "guessing" in features:
+            binary = spec.items.n_categories == 2
+            apart = (point["floor"] - point["floor"][binary].mean()) * binary
+            height -= 1.5 * np.log1p(apart**2 / (2 * _FLOOR_SCALE**2)).sum()
+            pull = 3 * apart / (2 * _FLOOR_SCALE**2 + apart**2)
+            gradient["floor"] = (by.floor - pull + pull[binary].mean()) * binary
         return float(height), gradient

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from itemfair.data.structure.search import ItemSet
-from itemfair.fitting.free_groups import FreeGroups, Point, floors_at
+from itemfair.fitting.free_groups import FreeGroups, Point
 from itemfair.models.settings import AUTO
 from itemfair.models.specification import Specification
 
@@ -19,7 +19,7 @@ _LEVEL = 1e-5  # of the likelihood-ratio test
 # Misfit hardly moves a flag until it costs this much log-likelihood, per item and in all.
 _LEAST_GAIN_PER_ITEM, _LEAST_GAIN = 1.0, 20.0
 # Each feature's parameter, and the size from which it matters.
-_SIZES = {"guessing": ("floor", 0.04), "skew": ("skew", 0.2), "random_responders": ("random_share", 0.02)}
+_SIZES = {"guessing": ("floor", 0.1), "skew": ("skew", 0.2), "random_responders": ("random_share", 0.02)}
 _PEOPLE_TO_DECIDE, _PEOPLE_TO_ESTIMATE = 10_000, 250_000
 _LEAST_BIAS = 0.5  # in standard errors of the groups' difference: about 0.3 of those of an item's DIF
 _LEAST_RANDOM_BIAS = 1.0
@@ -49,7 +49,7 @@ def screened(spec: Specification) -> Specification:
             _search(spec.changed(plain), possible, [each.sd for each in sets], contrast) if possible else ((), {})
         )
         if "guessing" in found:
-            floors = floors_at(point).round(3).tolist()
+            floors = point["floor"].round(3).tolist()
             values["guessing"] = {item: floors[j] for j, item in enumerate(spec.data.items) if binary[j]}
         if "skew" in found:
             values["skew"] = dict(zip(spec.grouped.labels, point["skew"].round(2).tolist(), strict=True))
@@ -105,7 +105,12 @@ def _search(
     surface = FreeGroups.of(spec, max(_PEOPLE_TO_DECIDE, n_people // 20), testlet_sds)
     seen = len(surface.likelihood.scores)
     least = max(_LEAST_GAIN_PER_ITEM * len(spec.data.items), _LEAST_GAIN) * seen / n_people
-    freedom = {"guessing": 1, "skew": n_groups, "random_responders": n_groups + 1}
+    # Without guessing, half of the floors stay at zero.
+    freedom = {
+        "guessing": (spec.items.n_categories == 2).sum() / 2,
+        "skew": n_groups,
+        "random_responders": n_groups + 1,
+    }
     cost = {name: max(chdtri(freedom[name], _LEVEL) / 2, least) for name in possible}
 
     def sizable(point: Point, name: str, share: float = 1.0) -> bool:

@@ -47,6 +47,13 @@ def test_thresholds_that_move_opposite_ways_go_to_review():
     np.testing.assert_allclose(own["shift"], [0.81, 0.27, -0.27, -0.81], atol=0.2)
 
 
+def test_guessing_on_some_items_alone_is_not_taken_for_crossing_curves():
+    fit = fitted(made(2, people=5000, items=20, impact=-1.0, guessing=(6, 0.3)))
+    floors = fit.spec.floors
+    assert abs(np.median(floors[14:]) - 0.3) < 0.07 and floors[:14].mean() < 0.04
+    assert len(reviewed(fit.effect_sizes())) <= 2
+
+
 def test_a_large_shift_in_a_rare_symptom_is_not_negligible():
     data = made(people=6000, easiness=-3.0, biased=1, shift=1.2, impact=0.0, seed=3)
     row = fitted(data).effect_sizes().iloc[0]
