@@ -32,8 +32,12 @@ def test_page_runs(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, section in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCKS.sub("", page.read_text())):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if section:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert section in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
 def test_the_reference_matches_the_docstrings():

@@ -16,6 +16,7 @@ _BATCH = 100
 _DEAR = 5_000_000  # answers
 # Where the first weights keep this share of their draws, correcting would move nothing by a Monte Carlo error.
 _TRIAL, _AS_GOOD_AS_NORMAL = 200, 0.9
+_TAIL_FREEDOM = 7
 
 
 class Laplace:
@@ -56,10 +57,24 @@ class Laplace:
         density = self.approximation.density
         for done in range(0, draws, _BATCH):
             z = self.rng.standard_normal((min(_BATCH, draws - done), density.size))
+            log_proposal = -(z**2).sum(axis=1) / 2
+            if (axis := self._long_tail()) is not None:
+                normal, wide = z @ axis, self.rng.standard_t(_TAIL_FREEDOM, len(z))
+                z += np.outer(wide - normal, axis)
+                log_proposal += (normal**2 - (_TAIL_FREEDOM + 1) * np.log1p(wide**2 / _TAIL_FREEDOM)) / 2
             self._z.append(z)
             log_density = map_points(density.log_density, self.approximation.points(z), density, self.cores)
-            self._log_ratios.append(np.array(log_density) + (z**2).sum(axis=1) / 2)
+            self._log_ratios.append(np.array(log_density) - log_proposal)
             advance(len(z))
+
+    def _long_tail(self) -> NDArray | None:
+        """The direction of the slopes' scale. More people do not make it normal, so it is proposed from a t."""
+        density = self.approximation.density
+        if "discrimination_scale" not in density.spec.variables:
+            return None
+        unit = density.join({name: float(name == "discrimination_scale") for name in density.spec.variables})
+        axis = self.approximation.scale.pull(unit)
+        return axis / np.linalg.norm(axis)
 
     def _weights(self) -> tuple[NDArray, dict[str, Any]]:
         log_ratios = np.concatenate(self._log_ratios)

@@ -22,7 +22,7 @@ _LEAST_GAIN_PER_ITEM, _LEAST_GAIN = 1.0, 20.0
 _SIZES = {"guessing": ("floor", 0.1), "skew": ("skew", 0.2), "random_responders": ("random_share", 0.02)}
 _PEOPLE_TO_DECIDE, _PEOPLE_TO_ESTIMATE = 10_000, 250_000
 _LEAST_BIAS = 0.5  # in standard errors of the groups' difference: about 0.3 of those of an item's DIF
-_LEAST_RANDOM_BIAS = 1.0
+_LEAST_RANDOM_BIAS = 1.5  # chance differences in the shares reach 1
 _LONGEST_PASSAGE = 20  # a larger set of items is a trait of its own
 
 
@@ -45,10 +45,13 @@ def screened(spec: Specification) -> Specification:
             settings, testlets=values.get("testlets", settings.testlets), dif_by=None, covariates=covariates
         )
         possible = [name for name in _SIZES if name in asked and (name != "guessing" or binary.any())]
+        if possible and settings.guessing is True:
+            # Floors that will be sampled must be free here too, or other features would make up for them.
+            plain, possible = replace(plain, guessing=False), ["guessing", *possible]
         found, point = (
             _search(spec.changed(plain), possible, [each.sd for each in sets], contrast) if possible else ((), {})
         )
-        if "guessing" in found:
+        if "guessing" in found and "guessing" in asked:
             floors = point["floor"].round(3).tolist()
             values["guessing"] = {item: floors[j] for j, item in enumerate(spec.data.items) if binary[j]}
         if "skew" in found:

@@ -194,6 +194,10 @@ def _best_known(shifts: NDArray, slope: NDArray, others: NDArray) -> tuple[NDArr
     """
     residual, mean = shifts - rough_origin(shifts, slope) * slope, others.mean(axis=0)
     centred = (others - mean).transpose(1, 2, 0)
+    # Doubt about the group's SD moves all slopes alike, and would pull the point towards the reference group's mean.
+    typical = slope.mean(axis=0)
+    weighted = typical / np.maximum(centred[:, 0].var(axis=-1), 1e-12)
+    centred[:, 0] -= np.outer(typical, weighted @ centred[:, 0] / (weighted @ typical)) * (len(typical) > 2)
     precision = np.linalg.inv(centred @ centred.mT + 1e-12 * np.eye(others.shape[-1]))
     weights = -np.matvec(precision, np.matvec(centred, residual.T))
     leverage = np.vecdot(mean, np.matvec(precision, mean))

@@ -65,10 +65,11 @@ def test_slope_dif_is_told_from_variance_and_from_shifts():
     data = fair.simulate_dif(6000, 10, dif={0: 0.5}, slope_dif={1: -0.7, 2: -0.7}, impact=0.3, focal_sd=1.3, seed=4)
     fit = fair.DIFModel(data, **BY_GROUP, dif="nonuniform").fit(seed=1)
     assert_near(fit.slope_dif(), "slope_dif", np.r_[0, -0.7, -0.7, np.zeros(7)])
-    assert_near(fit.dif(), "dif", np.r_[0.5, np.zeros(9)])
+    # Curves that cross have no one shift.
+    assert_near(fit.dif().drop([1, 2]), "dif", np.r_[0.5, np.zeros(7)])
     assert (fit.slope_dif()["steeper_for"][1:3] == "reference").all()
     assert fit.impact()["ability_sd"][0] == pytest.approx(1.3, abs=0.12)
-    assert "changes with ability" in fit.summary()
+    assert (fit.effect_sizes()["favours"][1:3] == "depends on ability").all()
 
 
 def test_latent_regression_and_equal_slopes():
@@ -114,5 +115,5 @@ def test_what_cannot_be_estimated_says_so():
 def test_an_impact_only_model_says_nothing_about_dif(verbal):
     fit = fair.DIFModel(verbal, group="gender", reference="F", dif=None).fit(seed=1)
     assert fit.impact()["impact"][0] == pytest.approx(0.2, abs=0.05)
-    with pytest.raises(fair.InputError, match="impact only"):
+    with pytest.raises(fair.InputError, match="says nothing about that"):
         fit.dif()

@@ -53,6 +53,15 @@ def test_a_file_of_format_1_opens():
     pd.testing.assert_frame_equal(table[list(expected)], expected)
 
 
+def test_a_file_of_format_2_opens():
+    """Never to be regenerated: whole curves, a testlet, random responders, dif_by, weights and schools."""
+    folder = Path(__file__).parents[1] / "reference"
+    fit = fair.load(folder / "fit_format_2.nc")
+    expected = pd.read_csv(folder / "fit_format_2.csv")
+    pd.testing.assert_frame_equal(fit.dif(anchor="mean")[list(expected)], expected)
+    assert len(fit.dif_by()) == 8 and len(fit.threshold_dif()) == 4 and fit.spec.data.design and fit.spec.testlets
+
+
 def test_a_full_disk_is_an_error_that_leaves_the_old_file(verbal_fit, tmp_path):
     path = tmp_path / "fit.nc"
     path.write_text("old")

@@ -33,12 +33,12 @@ def test_the_default_analysis(verbal_fit):
 
 
 def test_the_summary_adds_up(verbal_fit):
-    text, flagged = verbal_fit.summary(), verbal_fit.dif()["flagged"].sum()
-    assert f"{flagged} of 24 items are flagged for review" in text
-    assert f"{flagged - 1} items favour group M" in text
+    text, reviewed = verbal_fit.summary(), (verbal_fit.effect_sizes()["verdict"] == "review").sum()
+    assert f"{reviewed} of 24 items go to review" in text
+    assert f"{reviewed - 1} items favour group M" in text
     assert "1 item favours group F among people of equal ability: S2WantShout" in text
     assert "F 243 (reference), M 73" in text
-    assert f"For {24 - flagged} items there is too little data to say" in text
+    assert f"For {24 - reviewed} items there is too little data to say" in text
 
 
 @settings(max_examples=2, derandomize=True, deadline=None)
@@ -57,7 +57,8 @@ def test_order_of_people_and_items_does_not_matter(verbal, verbal_fit, seed):
 @given(seed=st.integers(0, 1000))
 def test_swapping_the_groups_mirrors_the_result(seed):
     data = fair.simulate_dif(6000, 8, dif={0: 0.5, 1: -0.5}, impact=0.4, focal_sd=1.2, seed=seed)
-    one, other = (fair.DIFModel(data, group="group", reference=name).fit(seed=seed) for name in ("reference", "focal"))
+    models = (fair.DIFModel(data, group="group", reference=name) for name in ("reference", "focal"))
+    one, other = (model.fit(seed=seed, draws=3000) for model in models)
     # The priors are stated on the reference group's scale, so the two posteriors are close but not identical.
     assert (abs(one.dif()["dif"] + other.dif()["dif"]) < 0.15 * one.dif()["sd"]).all()
     assert one.dif()["favours"][:2].tolist() == other.dif()["favours"][:2].tolist() == ["reference", "focal"]
@@ -72,4 +73,5 @@ def test_a_miskeyed_item_is_named(verbal):
     scores[:, 3] = 1 - scores[:, 3]
     fit = fair.DIFModel(replace(verbal, scores=scores), group="gender", reference="F").fit(seed=1)
     assert fit.items().query("note != ''")["item"].tolist() == [verbal.items[3]]
-    assert f"possibly miskeyed: {verbal.items[3]}" in fit.summary()
+    assert fit.effect_sizes()["verdict"][3] == "check the key"
+    assert next(each for each in fit.findings() if each.severity == "caution").items == (verbal.items[3],)

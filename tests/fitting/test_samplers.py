@@ -1,6 +1,7 @@
 """The three samplers against each other, and how a run is seeded, extended and stopped."""
 
 import _thread
+import signal
 import subprocess
 import sys
 import threading
@@ -104,6 +105,7 @@ def test_an_interrupted_run_raises_and_leaves_no_chain_running(verbal_fit, monke
         return sampler
 
     monkeypatch.setattr(run_loop, "_sampler", interrupted_soon)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts by ignoring it
     with pytest.raises(KeyboardInterrupt):
         small().fit(method=method, draws=50_000, seed=1)
     assert threading.active_count() == threads
@@ -121,14 +123,14 @@ def test_the_default_run_draws_more_until_it_passes(monkeypatch):
 def test_a_coarse_grid_is_caught_and_mended(monkeypatch):
     def coarse(spec, cores):
         good = approximate(spec, cores)
-        return replace(good, density=type(good.density)(spec, Grid(16)))
+        return replace(good, density=type(good.density)(spec, Grid(12)))
 
     monkeypatch.setattr("itemfair.fitting.mode.approximate", coarse)
     with pytest.warns(fair.ConvergenceWarning, match="finer grid"):
         small().fit(draws=1000, seed=1)
     fit = small().fit(seed=1)
     assert fit.convergence().ok
-    assert fit.posterior.grid.n_nodes > 16
+    assert fit.posterior.grid.n_nodes > 12
 
 
 def test_target_accept_sets_the_step_size():

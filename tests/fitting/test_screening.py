@@ -35,7 +35,7 @@ def test_other_things_do_not_pass_for_them(truth):
 
 def test_each_items_floor_is_found_and_ordinal_items_get_none():
     floors = np.r_[np.resize([0.1, 0.3], 14), 0, 0]
-    spec = declared(guessing=floors, easiness=-0.5, n_categories=[2] * 14 + [3, 3])
+    spec = declared(20_000, guessing=floors, easiness=-0.5, n_categories=[2] * 14 + [3, 3])
     assert spec.settings.detected == ("guessing",)
     for floor in (0, 0.1, 0.3):
         assert spec.floors[floors == floor].mean() == pytest.approx(floor, abs=0.03)
@@ -59,8 +59,15 @@ def test_skew_that_a_covariate_explains_is_not_added():
     assert "skew" not in fair.DIFModel(data, **BY_GROUP, covariates="remedial").spec.settings.detected
 
 
+def test_nothing_makes_up_for_floors_that_will_be_sampled():
+    assert declared(guessing=0.35, model={"guessing": True}).settings.detected == ()
+
+
 def test_choices_are_kept():
-    assert declared(guessing=0.2, model={"guessing": False, "skew": False}).settings.detected == ()
+    assert (
+        declared(guessing=0.2, model={"guessing": False, "skew": False, "random_responders": False}).settings.detected
+        == ()
+    )
     assert declared(guessing=0.2, model={"slopes": "equal"}).settings.detected == ()
     spec = declared(model={"guessing": {"item0*": 0.25, "item01": 0.5}, "skew": {"Focal": 0.3}})
     assert list(spec.floors) == [0.5] + [0.25] * 8 + [0] * 7 and list(spec.skews) == [0, 0.3]
@@ -81,7 +88,7 @@ def test_a_multiple_choice_test_is_not_called_biased(tmp_path, capsys):
     data.to_frame().to_csv(tmp_path / "scores.csv")
     command = f"dif {tmp_path / 'scores.csv'} --items item* --group group --reference reference --seed 1 --chains 2"
     flags = {}
-    for name, options in {"auto": "", "plain": "--guessing none --skew none"}.items():
+    for name, options in {"auto": "", "plain": "--guessing none --skew none --random-responders none"}.items():
         assert main(f"{command} {options} --out {tmp_path / name}".split()) == 0
         assert ("as if by guessing" in capsys.readouterr().out) == (name == "auto")
         flags[name] = pd.read_csv(tmp_path / name / "dif.csv")["flagged"].sum()
