@@ -18,6 +18,7 @@ from itemfair.models.specification import Specification
 _LEVEL = 1e-5  # of the likelihood-ratio test
 # Misfit hardly moves a flag until it costs this much log-likelihood, per item and in all.
 _LEAST_GAIN_PER_ITEM, _LEAST_GAIN = 1.0, 20.0
+_ALIKE = 3.0  # groups within this many standard errors share the misfit, so it takes twice the gain
 # Each feature's parameter, and the size from which it matters.
 _SIZES = {"guessing": ("floor", 0.1), "skew": ("skew", 0.2), "random_responders": ("random_share", 0.02)}
 _PEOPLE_TO_DECIDE, _PEOPLE_TO_ESTIMATE = 10_000, 250_000
@@ -107,7 +108,8 @@ def _search(
     n_people, n_groups = len(spec.grouped.codes), len(spec.grouped.labels)
     surface = FreeGroups.of(spec, max(_PEOPLE_TO_DECIDE, n_people // 20), testlet_sds)
     seen = len(surface.likelihood.scores)
-    least = max(_LEAST_GAIN_PER_ITEM * len(spec.data.items), _LEAST_GAIN) * seen / n_people
+    in_all = _LEAST_GAIN * (2 if contrast < _ALIKE else 1)
+    least = max(_LEAST_GAIN_PER_ITEM * len(spec.data.items), in_all) * seen / n_people
     # Without guessing, half of the floors stay at zero.
     freedom = {
         "guessing": (spec.items.n_categories == 2).sum() / 2,
