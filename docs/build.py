@@ -81,8 +81,10 @@ def _entry(name: str, value: object, *, signed: bool) -> Iterator[str]:
     if described := [each for each in text.params if each.description]:
         yield "\n".join(f"- `{each.arg_name}`: {' '.join(_markdown(each.description).split())}" for each in described)
     for each in text.meta:
-        if each not in text.params and each.description:
+        if each not in text.params and each not in text.examples and each.description:
             yield f"{each.args[0].capitalize()}: {_markdown(each.description)}"
+    if example := (inspect.getdoc(value) or "").partition("Examples\n--------\n")[2]:
+        yield f"```pycon\n{example.replace('  # doctest: +SKIP', '')}\n```"
 
 
 def _markdown(text: str) -> str:

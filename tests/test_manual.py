@@ -1,13 +1,17 @@
 """The code in the manual and the notebooks runs as written."""
 
+import doctest
+import inspect
 import re
 import shlex
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
+import itemfair as fair
 from docs.build import reference
 from itemfair.cli import main
 
@@ -38,6 +42,17 @@ def test_links_lead_somewhere(page):
         if section:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert section in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize(
+    "public",
+    [getattr(module, name) for module in (fair, fair.aidif) for name in module.__all__],
+    ids=lambda each: each.__name__,
+)
+def test_docstring_example_runs(public):
+    example = doctest.DocTestParser().get_doctest(public.__doc__, {"fair": fair, "pd": pd}, public.__name__, None, 0)
+    assert example.examples or not inspect.isfunction(public)
+    assert doctest.DocTestRunner().run(example).failed == 0
 
 
 def test_the_reference_matches_the_docstrings():

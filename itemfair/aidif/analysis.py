@@ -151,6 +151,11 @@ def fit_aidif(
         See `estimate_robust_scale`. `alpha` is also the level of every flag.
     design, cross_cov, metric, adjust
         See `scoring_bias_test`.
+
+    Examples
+    --------
+    >>> example = fair.aidif.make_aidif_eg()
+    >>> summary = fair.aidif.fit_aidif(example.human, example.ai).summary(adjust="BH")
     """
     if isinstance(human_mle, Mapping) and "human" in human_mle:
         if ai_mle is not None:
@@ -170,7 +175,14 @@ def fit_aidif(
 
 
 def anchor_weights(object: AIDIF) -> pd.DataFrame:
-    """The bi-square weights, as columns human_weight and, with AI scores, ai_weight. Near 0 suggests DIF."""
+    """The bi-square weights, as columns human_weight and, with AI scores, ai_weight. Near 0 suggests DIF.
+
+    Examples
+    --------
+    >>> example = fair.aidif.make_aidif_eg()
+    >>> list(fair.aidif.anchor_weights(fair.aidif.fit_aidif(example.human, example.ai)))
+    ['human_weight', 'ai_weight']
+    """
     if not isinstance(object, AIDIF):
         raise InputError(f"anchor_weights takes the result of fit_aidif, not a {type(object).__name__}.")
     return pd.DataFrame({f"{scorer.lower()}_weight": fit.weights for scorer, fit in object.fits.items()})

@@ -46,6 +46,11 @@ def as_aidif(object: Any, groups: Sequence[Any] | None = None, *, vcov: Any = No
         The two groups' names. Required for mirt, which stores groups alphabetically, and with more than two groups.
     vcov
         mirt's ``vcov(model)``, as a CSV file or DataFrame.
+
+    Examples
+    --------
+    >>> human = fair.calibrate(fair.datasets.verbal_aggression(), group="gender", reference="F")
+    >>> swapped = fair.aidif.as_aidif(human, groups=["M", "F"])
     """
     if groups is not None and (isinstance(groups, str) or len(groups) != 2):
         raise InputError(f"groups={groups!r} must name two groups: (reference, focal).")
@@ -83,7 +88,13 @@ def checked(mle: Mle, name: str) -> Calibration:
 
 
 def read_ai_scored(human_mle: Mle, ai_mle: Mle) -> AIDIFData:
-    """Validate a human and an AI calibration, and put the AI's items and groups in the human's order."""
+    """Validate a human and an AI calibration, and put the AI's items and groups in the human's order.
+
+    Examples
+    --------
+    >>> example = fair.aidif.make_aidif_eg()
+    >>> both = fair.aidif.read_ai_scored(example.human, example.ai)
+    """
     human, ai = checked(human_mle, CONDITIONS[0]), checked(ai_mle, CONDITIONS[1])
     if human.groups and ai.groups:
         check_same(human.groups.values(), ai.groups.values(), "groups", CONDITIONS)
@@ -100,6 +111,11 @@ def cross_covariance(human_mle: Calibration, ai_mle: Calibration) -> dict[str, n
     It is the cross-product of the influence functions of the people in both, matched by id. Each set is first
     rescaled to reproduce its own calibration's covariance. Otherwise the variance of a difference between scorers
     who nearly always agree would be swamped by the disagreement of two estimators of variance, and could be negative.
+
+    Examples
+    --------
+    >>> human, ai = (fair.calibrate(each, group="sex", reference="F") for each in (by_human, by_ai))  # doctest: +SKIP
+    >>> cross_cov = fair.aidif.cross_covariance(human, ai)  # doctest: +SKIP
     """
     data, cross = read_ai_scored(human_mle, ai_mle), {}
     for key in (REFERENCE, FOCAL):

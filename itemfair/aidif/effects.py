@@ -30,6 +30,12 @@ def ai_effect_summary(dif_human: Any, dif_ai: pd.DataFrame | None = None, *, alp
         Columns human_delta, ai_delta, human_flag, ai_flag and status: "stable_clean" (flagged under neither scorer),
         "stable_dif" (under both, the same way), "introduced" (AI only), "masked" (human only) or "new_direction"
         (under both, opposite ways). Missing where either test is.
+
+    Examples
+    --------
+    >>> example = fair.aidif.make_aidif_eg()
+    >>> fair.aidif.ai_effect_summary(fair.aidif.fit_aidif(example.human, example.ai)).shape[0]
+    6
     """
     check_alpha(alpha)
     if hasattr(dif_human, "dif_human"):

@@ -40,6 +40,11 @@ def simulate_aidif_data(
     ai_drift
         Added to every intercept of both groups under AI scoring.
     seed
+
+    Examples
+    --------
+    >>> made = fair.aidif.simulate_aidif_data(n_items=8, seed=1)
+    >>> fit = fair.aidif.fit_aidif(made.human, made.ai)
     """
     if n_items < 1 or n_obs < 1:
         raise InputError(f"n_items={n_items} and n_obs={n_obs} must both be at least 1.")
@@ -56,6 +61,11 @@ def make_aidif_eg() -> AIDIFData:
     """An example of six items: DIF of +0.5 on item1, DASB of +0.4 on item3, impact 0.5 and AI drift 0.1.
 
     The estimates are the true values, with the covariance of 2,000 people in each group.
+
+    Examples
+    --------
+    >>> example = fair.aidif.make_aidif_eg()
+    >>> fit = fair.aidif.fit_aidif(example.human, example.ai)
     """
     slope, intercept = np.array([1.2, 1.0, 1.1, 1.5, 0.9, 1.3]), np.array([-0.4, 0.6, -0.2, 0.1, -0.8, 0.3])
     return _scored_twice(slope, intercept, 0.5, 0.5 * np.eye(6)[0], 0.4 * np.eye(6)[2], 0.1, 2000, None)

@@ -78,6 +78,10 @@ def estimate_robust_scale(
         `D` is the root mean square of the two slopes, the reference group's slope, or the focal group's.
     tol, maxit
         Iteration stops when the estimate moves by at most `tol`, or after `maxit` steps.
+
+    Examples
+    --------
+    >>> scale = fair.aidif.estimate_robust_scale(fair.aidif.make_aidif_eg().human)
     """
     return robust_scale(checked(mle, "the calibration"), alpha, scale_by, tol, maxit)
 

@@ -63,6 +63,12 @@ def scoring_bias_test(
         A row per item, or per threshold if any item has several: shift_g1, shift_g2 (raw shifts), DASB, se, lower,
         upper, z, p_val and, if adjusted, p_adj. ``attrs`` holds design, metric, adjust and alpha; for "linked",
         offset and offset_weights; for "trait", the differences in ability human_impact and ai_impact.
+
+    Examples
+    --------
+    >>> example = fair.aidif.make_aidif_eg()
+    >>> len(fair.aidif.scoring_bias_test(example.human, example.ai))
+    6
     """
     return dasb_table(read_ai_scored(human_mle, ai_mle), design, cross_cov, metric, adjust, alpha, tune)
 

@@ -29,6 +29,10 @@ def compare(fits: Mapping[str, Fit], *, subsample: int | None = None, seed: int 
     pandas.DataFrame
         ArviZ's comparison, indexed by name with the best first, and `converged`. `elpd_diff` is negative for worse
         models and `dse` is its standard error. With a subsample, `subsampling_dse` is the error that this adds.
+
+    Examples
+    --------
+    >>> fair.compare({"DIF": dif_fit, "impact only": impact_fit})  # doctest: +SKIP
     """
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise InputError("Name two or more fits, as in compare({'dif': fit, 'no dif': other}).")
@@ -57,6 +61,10 @@ def cross_check(nuts: Fit, gibbs: Fit) -> pd.DataFrame:
     pandas.DataFrame
         A row per sampled parameter: parameter; a column of means for each fit, named after its method; difference;
         mcse (of the difference); z (the difference in those errors); agrees (within 4); converged (both fits).
+
+    Examples
+    --------
+    >>> fair.cross_check(model.fit(), model.fit(method="gibbs"))["agrees"].all()  # doctest: +SKIP
     """
     _check_fits({"nuts": nuts, "gibbs": gibbs})
     one, other = nuts.spec, gibbs.spec

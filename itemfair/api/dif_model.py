@@ -73,6 +73,13 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
         Such as ``{"A": "A?", "C": "C?"}``. Each scale has its own trait, impact and anchor, and the fit is a
         `ScalesFit`.
     priors : Priors, optional
+
+    Examples
+    --------
+    >>> data = fair.datasets.verbal_aggression()
+    >>> fit = fair.DIFModel(data, group="gender", reference="F").fit(seed=1, progress=False)
+    >>> fit.dif().set_index("item").loc["S2WantShout", "favours"]
+    'F'
     """
 
     _fit_type = DIFFit

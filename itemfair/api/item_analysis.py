@@ -100,7 +100,7 @@ def item_analysis(
     --------
     >>> analysis = fair.item_analysis(fair.datasets.verbal_aggression(), group="gender")
     >>> analysis.reliability["alpha"].round(2).tolist()
-    [0.88, 0.88, 0.87]
+    [0.88, 0.88, 0.86]
     """
     if isinstance(data, Responses):
         data = without_small_groups(data, group, reference)

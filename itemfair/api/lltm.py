@@ -51,6 +51,12 @@ class LLTM(Model[LLTMFit]):
     slopes : {"equal", "free"}
     link, ordinal, guessing, skew, testlets, covariates, priors
         As in `DIFModel`. Testlets are modelled only if they are named.
+
+    Examples
+    --------
+    >>> data = fair.datasets.verbal_aggression()
+    >>> model = fair.LLTM(data, "mode + btype + situ")
+    >>> model.fit(seed=1).effects()  # doctest: +SKIP
     """
 
     _fit_type = LLTMFit

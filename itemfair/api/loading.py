@@ -8,7 +8,12 @@ from itemfair.api.storage import from_tree, read_tree
 
 
 def load(path: PathLike) -> DIFFit | LLTMFit | ScalesFit:
-    """Read a fit that ``fit.save`` wrote. The file is read whole and closed, and no code in it is run."""
+    """Read a fit that ``fit.save`` wrote. The file is read whole and closed, and no code in it is run.
+
+    Examples
+    --------
+    >>> fair.load("results/fit.nc").report("report.html", fdr=0.05)  # doctest: +SKIP
+    """
     tree = read_tree(path)
     if "scales" in tree.children:
         return ScalesFit._from_tree(tree)

@@ -49,6 +49,11 @@ class Ratings:
     design : SurveyDesign or None
     exclusions : tuple of Exclusion
     missing_codes : frozenset
+
+    Examples
+    --------
+    >>> essays = pd.DataFrame({"h1": [3, 4, 2], "engine": [3.2, 3.7, 2.4], "gender": ["F", "M", "F"]})
+    >>> ratings = fair.Ratings.from_frame(essays, human="h1", ai="engine")
     """
 
     human: NDArray[np.floating]

@@ -57,6 +57,12 @@ class Responses:
         The codes for no answer, which may stand in a group or a covariate too.
     declared : frozenset of str
         The items whose scale was given, by `score_range` or `scores`.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"Q1": [1, 0, 1, 0], "Q2": [1, 1, 0, 0], "Q3": [1, 0, 0, 0], "sex": list("FMFM")})
+    >>> list(fair.Responses.from_wide(frame, items="Q*").items)
+    ['Q1', 'Q2', 'Q3']
     """
 
     scores: NDArray[np.int8]

@@ -77,6 +77,11 @@ def simulate_dif(
         With covariates `group` ("reference", and "focal" or "focal1", "focal2", ...), `true_ability` and perhaps
         `booklet`, and features `true_discrimination`, `true_easiness` and `true_dif`. With several focal groups
         `true_dif` is the first one's, and each also has its own column, such as `true_dif_focal2`.
+
+    Examples
+    --------
+    >>> fair.simulate_dif(2000, 20, dif={0: 0.5}, impact=-0.3, seed=1).scores.shape
+    (2000, 20)
     """
     sizes = _group_sizes(n_people, n_groups)
     n, n_focal = int(sizes.sum()), len(sizes) - 1

@@ -44,6 +44,11 @@ class Priors:
         Mean of the gamma prior, of shape 2, on each testlet's SD.
     random_share : float
         Mean of the beta prior on the share of each group who answer at random.
+
+    Examples
+    --------
+    >>> fair.Priors(dif=0.3, impact=2.0).dif
+    0.3
     """
 
     discrimination: float = 3.0

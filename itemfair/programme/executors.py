@@ -45,6 +45,11 @@ def executor(workers: int | None = None, scheduler: str | None = None) -> Iterat
         functions defined in a notebook can be submitted.
     scheduler : str, optional
         The address of a running Dask scheduler, to use in place of local processes. Needs the extra ``dask``.
+
+    Examples
+    --------
+    >>> with fair.executor(workers=2) as pool:  # doctest: +SKIP
+    ...     fair.batch("plan.toml", out="results", executor=pool)
     """
     if scheduler is not None:
         if workers is not None:

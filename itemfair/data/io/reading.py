@@ -76,6 +76,10 @@ def read_responses(
         A workbook's sheet, by name or by number from 1, or a data frame in an R file.
     encoding : str, optional
         Needed only for text that is not UTF-8, UTF-16 or Windows-1252.
+
+    Examples
+    --------
+    >>> fair.read_responses("answers.xlsx", items="Q*", key="key.csv", missing=[99])  # doctest: +SKIP
     """
     is_long = item is not None or response is not None
     if is_long and None in (person, item, response):

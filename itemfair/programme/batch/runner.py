@@ -42,6 +42,10 @@ def batch(
         By default, a local process per core. Workers must see the input files and `out` at the same paths.
     progress : bool
         Print a line to standard error as each analysis ends.
+
+    Examples
+    --------
+    >>> fair.batch("plan.toml", out="results").review  # doctest: +SKIP
     """
     plan, out = Path(plan), Path(out).absolute()
     analyses = read_plan(plan)

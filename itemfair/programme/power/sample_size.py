@@ -128,6 +128,10 @@ def power(
         By default, a local process per core.
     progress : bool
         Print a line to standard error as each round of simulations starts.
+
+    Examples
+    --------
+    >>> fair.power({"n_items": 20, "impact": -0.5}, shift=0.4, target=0.8)  # doctest: +SKIP
     """
     check_probability("target", target, 0.8)
     check_choice("method", method, ("auto", "nuts"))
