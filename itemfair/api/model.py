@@ -50,7 +50,7 @@ class Model[F: Fit]:
 
         # Nothing will refine this grid, so it is chosen for much steeper items than these seem.
         rough = self.spec.rough_parameters()
-        self._grid = steeper_grid(self.spec.likelihood, replace(rough, offset=4 * rough.offset), 2.0)
+        self._grid = steeper_grid(self.spec.likelihood, replace(rough, offset=4 * rough.offset), 2.0, 1e-5)
         model = declare(self.spec, self._grid)
         self._as_declared = contents(model)
         return model

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pymc as pm
 from numpy.typing import NDArray
+from pytensor.graph.traversal import ancestors
 
 from itemfair.models.declaration import declare_priors
 from itemfair.models.specification import Specification
@@ -25,8 +26,13 @@ def prior_draws(spec: Specification, count: int, rng: np.random.Generator) -> di
 
 
 def log_prior(spec: Specification, sampled: Mapping[str, NDArray]) -> NDArray:
-    """The log prior density, up to a constant, of draws (chain, draw, ...) of a model with no item residual."""
-    terms = [pm.logp(each, sampled[each.name]).eval(mode=_INTERPRETED) for each in _declared(spec).free_RVs]
+    """The log density, up to a constant, of draws (chain, draw, ...) under the priors whose scales were chosen.
+
+    A prior whose scale is learnt from the data is left out, as is usual in power scaling.
+    """
+    free = _declared(spec).free_RVs
+    chosen = [each for each in free if set(ancestors(each.owner.inputs)).isdisjoint(free)]
+    terms = [pm.logp(each, sampled[each.name]).eval(mode=_INTERPRETED) for each in chosen]
     return np.sum([term.reshape(*term.shape[:2], -1).sum(axis=-1) for term in terms], axis=0)
 
 

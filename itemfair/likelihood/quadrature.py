@@ -18,7 +18,7 @@ class Grid:
     Attributes
     ----------
     n_nodes : int
-        A multiple of eight. More nodes make the grid both finer and wider.
+        A multiple of eight, from 16 up. More nodes make the grid both finer and wider.
     margin : float
         Extra reach, for people whose covariates move their mean ability, and for a skewed group's long tail.
     negligible : float
@@ -33,8 +33,8 @@ class Grid:
     testlet_nodes: int = 21
 
     def __post_init__(self) -> None:
-        if self.n_nodes <= 0 or self.n_nodes % WIDTH:
-            raise ValueError(f"A grid needs a positive multiple of {WIDTH} nodes, not {self.n_nodes}.")
+        if self.n_nodes < 2 * WIDTH or self.n_nodes % WIDTH:
+            raise ValueError(f"A grid needs a multiple of {WIDTH} nodes, from {2 * WIDTH} up, not {self.n_nodes}.")
         if self.testlet_nodes < 2:
             raise ValueError(f"A testlet's factor needs at least 2 nodes, not {self.testlet_nodes}.")
 

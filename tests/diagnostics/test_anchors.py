@@ -54,7 +54,7 @@ def test_two_equal_camps_are_named_and_neither_is_flagged():
 
 
 def test_no_fair_majority_is_said():
-    draws = made_draws(np.arange(20) % 7 * 1.0 * (np.arange(20) > 3), 0.01)
+    draws = made_draws(np.r_[np.zeros(7), (np.arange(13) // 2 + 1) * (-1.0) ** np.arange(13)], 0.01)
     assert apply_anchor(draws, SPEC, "robust", 0).doubts["focal"].kind == "no_fair_majority"
 
 

@@ -123,14 +123,14 @@ def test_the_default_run_draws_more_until_it_passes(monkeypatch):
 def test_a_coarse_grid_is_caught_and_mended(monkeypatch):
     def coarse(spec, cores):
         good = approximate(spec, cores)
-        return replace(good, density=type(good.density)(spec, Grid(12)))
+        return replace(good, density=type(good.density)(spec, Grid(16, margin=2.0)))
 
     monkeypatch.setattr("itemfair.fitting.mode.approximate", coarse)
     with pytest.warns(fair.ConvergenceWarning, match="finer grid"):
         small().fit(draws=1000, seed=1)
     fit = small().fit(seed=1)
     assert fit.convergence().ok
-    assert fit.posterior.grid.n_nodes > 12
+    assert fit.posterior.grid.n_nodes > 16
 
 
 def test_target_accept_sets_the_step_size():

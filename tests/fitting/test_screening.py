@@ -88,7 +88,10 @@ def test_a_multiple_choice_test_is_not_called_biased(tmp_path, capsys):
     data.to_frame().to_csv(tmp_path / "scores.csv")
     command = f"dif {tmp_path / 'scores.csv'} --items item* --group group --reference reference --seed 1 --chains 2"
     flags = {}
-    for name, options in {"auto": "", "plain": "--guessing none --skew none --random-responders none"}.items():
+    for name, options in {
+        "auto": "",
+        "plain": "--guessing none --skew none --random-responders none --uniform",
+    }.items():
         assert main(f"{command} {options} --out {tmp_path / name}".split()) == 0
         assert ("as if by guessing" in capsys.readouterr().out) == (name == "auto")
         flags[name] = pd.read_csv(tmp_path / name / "dif.csv")["flagged"].sum()
@@ -98,5 +101,5 @@ def test_a_multiple_choice_test_is_not_called_biased(tmp_path, capsys):
     assert fit.spec.settings == fair.DIFModel(data, **BY_GROUP).spec.settings
     assert fit.items()["guessing"].mean() == pytest.approx(0.25, abs=0.05)
     assert not fit.posterior_predictive().groups["flagged"].any()
-    with pytest.raises(fair.InputError, match="guessing=False and skew=False"):
+    with pytest.raises(fair.InputError, match="declare it with guessing=False"):
         fair.DIFModel(data, **BY_GROUP).fit(method="gibbs")

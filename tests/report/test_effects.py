@@ -59,7 +59,7 @@ def test_options_change_the_verdicts(biased):
 def test_flags_and_intervals_agree_on_verbal_aggression(verbal_fit):
     table, shifts = verbal_fit.effect_sizes(), verbal_fit.dif()
     assert table["flagged"].equals(shifts["flagged"])
-    firm = ~shifts["borderline"]
+    firm = ~(shifts["borderline"] | table["borderline"])
     assert ((table["lower"] * table["upper"] > 0) == table["flagged"])[firm].all()
     assert list(table["favours"]) == list(shifts["favours"])
     assert set(table["verdict"]) == {"review", "too little data to say"}

@@ -10,7 +10,7 @@ from benchmarks import sbc
 
 @cache
 def quantities(family):
-    return sbc.simulate(family, 20, seed=1)[0]
+    return sbc.simulate(family, 24, seed=1)[0]
 
 
 @pytest.mark.parametrize("family", sbc.FAMILIES)

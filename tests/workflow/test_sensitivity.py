@@ -49,7 +49,7 @@ def test_slope_flags_get_rows_of_their_own(verbal_fit):
 
 def test_the_log_prior_is_the_stated_one(verbal_fit):
     drawn = verbal_fit.posterior.sampled
-    scales = {"discrimination": 3, "easiness": 5, "dif_centred": 1, "slope_dif_centred": 0.5, "impact_centred": 3}
+    scales = {"discrimination_scale": 3, "easiness": 5, "dif_centred": 1, "slope_dif_centred": 0.5, "impact_centred": 3}
     stated = sum(-((drawn[name] / sd) ** 2).reshape(4, 1000, -1).sum(axis=-1) / 2 for name, sd in scales.items())
     log_sd = np.log(drawn["ability_sd_centred"][..., 0])
     assert np.ptp(log_prior(verbal_fit.spec, drawn) - (stated - 2 * log_sd**2 - log_sd)) == pytest.approx(0, abs=1e-8)
