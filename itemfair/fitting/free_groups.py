@@ -31,19 +31,18 @@ class FreeGroups:
     spec: Specification
     people: NDArray[np.intp]
     likelihood: Likelihood
-    testlet_sd: NDArray  # (item,)
+    testlet_sds: list[float]  # if they are known
     answers: NDArray  # (group, item)
 
     @classmethod
     def of(cls, spec: Specification, most_people: int, testlet_sds: list[float]) -> "FreeGroups":
-        """Testlets keep the SDs given, or else a usual one."""
+        """Testlets keep the SDs given. Otherwise those are estimated, or other features would make up for them."""
         likelihood, people = spec.likelihood, np.arange(len(spec.rows))
         if len(people) > most_people:
             people = np.sort(np.random.default_rng(0).choice(people, most_people, replace=False))
             likelihood = likelihood.select(people)
-        sds = np.array([*(testlet_sds or [0.7] * len(spec.testlets)), 0])[spec.testlet_codes]
         answers = [(likelihood.scores[likelihood.groups == g] >= 0).sum(axis=0) for g in range(likelihood.n_groups)]
-        return cls(spec, people, likelihood, sds, np.array(answers))
+        return cls(spec, people, likelihood, testlet_sds, np.array(answers))
 
     def start(self) -> Point:
         spec, thresholds, by_group = self.spec, self.spec.rough.thresholds, np.ones((self.likelihood.n_groups, 1))
@@ -54,6 +53,7 @@ class FreeGroups:
             "regression": np.zeros(len(spec.coords.get("covariate", ()))),
             "floor": np.zeros(len(thresholds)),
             "skew": spec.skews,
+            "testlet_sd": np.array(self.testlet_sds or [1.0] * len(spec.testlets)),
             "random_share": 0.03 * by_group[:, 0] * (self.likelihood.random_chance is not None),
             "chance": np.array(self.likelihood.random_chance or 0.0),
         }
@@ -90,6 +90,7 @@ class FreeGroups:
 
     def _ascend(self, likelihood: Likelihood, point: Point, features: tuple[str, ...]) -> Point:
         names = ["slope", "top", "drop", "regression", *(name for each in features for name in _FREED[each])]
+        names += [] if self.testlet_sds else ["testlet_sd"]
         ends = np.cumsum([point[name].size for name in names])[:-1]
         limits: dict = {"drop": (0.01 if self.spec.settings.ordinal == "graded" else -np.inf, np.inf)}
         limits |= {
@@ -97,6 +98,7 @@ class FreeGroups:
             "skew": (-MOST_SKEW, MOST_SKEW),
             "random_share": (1e-4, _MOST_RANDOM),
         }
+        limits["testlet_sd"] = (0.05, 3)
         low, high = ({name: limits.get(name, (-np.inf, np.inf))[side] for name in names} for side in (0, 1))
 
         def join(values: dict) -> NDArray:
@@ -139,7 +141,10 @@ class FreeGroups:
         floor = spec.floors if "guessing" in spec.items.families else point["floor"]
         offset = spec.constants["cell_design"] @ point["regression"] if spec.covariate_design else np.empty(0)
         share = point["random_share"] if likelihood.random_chance else np.empty(0)
-        return Parameters(point["slope"], intercept, floor, offset, share, point["slope"] * self.testlet_sd)
+        return Parameters(point["slope"], intercept, floor, offset, share, point["slope"] * self._item_sds(point))
+
+    def _item_sds(self, point: Point) -> NDArray:
+        return np.r_[point["testlet_sd"], 0][self.spec.testlet_codes]
 
     def _grid(self, likelihood: Likelihood, point: Point) -> Grid:
         return likelihood.with_skews(point["skew"]).choose_grid(self._parameters(likelihood, point), tolerance=0.1)
@@ -156,6 +161,7 @@ class FreeGroups:
             "regression": 1 / np.sqrt(people.sum()) / spec.constants.get("covariate_sd", 1),
             "floor": np.minimum(1.5 / np.sqrt(answers.sum(axis=0) + 4), _FLOOR_SCALE),
             "skew": np.minimum(4 / np.sqrt(people), _SKEW_SD),
+            "testlet_sd": 3 / np.sqrt(answers.sum(axis=0).mean() + 9),
             "random_share": 0.3 / np.sqrt(people + 20),
         }
 
@@ -166,8 +172,11 @@ class FreeGroups:
         likelihood = likelihood.with_skews(point["skew"]) if "skew" in features or point["skew"].any() else likelihood
         totals, by = likelihood.group_totals_and_gradient(parameters, grid)
         beyond = by.intercept[..., ::-1].cumsum(axis=-1)[..., ::-1]
+        by_testlet_slope = by.testlet_slope if spec.testlets else 0 * by.slope
+        by_sd = (by_testlet_slope * point["slope"]).sum(axis=0)
         gradient = {
-            "slope": by.slope + (by.testlet_slope * self.testlet_sd if spec.testlets else 0),
+            "slope": by.slope + by_testlet_slope * self._item_sds(point),
+            "testlet_sd": np.bincount(spec.testlet_codes + 1, by_sd, len(spec.testlets) + 1)[1:],
             "top": beyond[..., 0],
             "drop": -beyond[..., 1:],
             "regression": by.offset @ spec.constants["cell_design"] if spec.covariate_design else np.empty(0),

@@ -54,6 +54,13 @@ def test_guessing_on_some_items_alone_is_not_taken_for_crossing_curves():
     assert len(reviewed(fit.effect_sizes())) <= 2
 
 
+def test_strong_declared_passages_do_not_pass_for_guessing_or_skew():
+    data = made(items=24, impact=-1.0, passages=((5, 1.5), (5, 1.5)))
+    fit = fitted(data, testlets={"A": "q14:q18", "B": "q19:q23"})
+    assert fit.spec.settings.detected == ()
+    assert fit.impact()["ability_sd"][0] == pytest.approx(1, abs=0.12)
+
+
 def test_a_large_shift_in_a_rare_symptom_is_not_negligible():
     data = made(people=6000, easiness=-3.0, biased=1, shift=1.2, impact=0.0, seed=3)
     row = fitted(data).effect_sizes().iloc[0]
