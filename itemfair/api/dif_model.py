@@ -7,6 +7,7 @@ from itemfair.api.dif_fit import DIFFit
 from itemfair.api.model import Model, read_testlets
 from itemfair.api.scales_model import SplitsIntoScales
 from itemfair.checks import check_choice
+from itemfair.data.direction import share_a_trait
 from itemfair.data.groups import split_groups
 from itemfair.data.item_groups import ItemSets
 from itemfair.data.responses import Responses
@@ -50,7 +51,7 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
     dif : {"auto", "nonuniform", "uniform", None}
         "nonuniform" lets each item's whole curve differ: its shift, its slope and its thresholds. "uniform" has shifts
         only, and so can flag an item but cannot clear one. None fits impact only. "auto" is "nonuniform", unless
-        `equal_variance` or equal slopes rule that out.
+        `equal_variance` or equal slopes rule that out, or the items show no common trait.
     equal_variance : bool
         Fix each focal group's ability SD at 1. If it is not 1, fair items get flagged.
     slopes : {"free", "equal"}
@@ -113,7 +114,9 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
             raise InputError("With pooled=True every group is compared with the pool. Leave reference= out.")
         grouped = split_groups(data, group, reference, formulas=(covariates, dif_by), pooled=pooled)
         if dif == "auto":
-            dif = "uniform" if equal_variance or slopes == "equal" else "nonuniform"
+            # Slopes that are all near zero cannot be compared, and would trap the sampler.
+            curves = not equal_variance and slopes != "equal" and share_a_trait(grouped.data.scores)
+            dif = "nonuniform" if curves else "uniform"
         settings = Settings(
             link=link or default_link(ordinal),
             dif=dif if grouped.focal else None,

@@ -8,6 +8,7 @@ _ENOUGH_ANSWERS = 1_000_000
 _FULL_VOTE = 0.15  # the correlation from which an item counts in full, so that steep items cannot outvote the rest
 _CLEAR = 2.0  # standard errors below zero at which an item is taken to be reversed
 _MOST_ROUNDS = 30
+_TOGETHER = 2.3  # standard errors: turning items round gives pure noise up to about 2
 
 
 def item_rest(scores: NDArray[np.integer]) -> NDArray[np.float64]:
@@ -22,6 +23,12 @@ def directions(scores: NDArray[np.integer]) -> NDArray[np.float64]:
     """-1 for an item that clearly runs against most others, and +1 for the rest."""
     correlation, answers = _correlations(scores)
     return np.where(correlation * np.sqrt(answers) < -_CLEAR, -1.0, 1.0)
+
+
+def share_a_trait(scores: NDArray[np.integer]) -> bool:
+    """Whether the items go together more than chance would make them."""
+    correlation, answers = _correlations(scores)
+    return bool(np.mean(correlation**2 * answers) > _TOGETHER**2)
 
 
 def _correlations(scores: NDArray[np.integer]) -> tuple[NDArray, NDArray]:

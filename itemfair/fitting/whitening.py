@@ -179,12 +179,14 @@ def _inverse_root(curvature: NDArray) -> NDArray:
     """The Cholesky factor of the inverse, on the last two axes."""
     curvature = (curvature + curvature.mT) / 2
     try:
-        np.linalg.cholesky(curvature)
+        return np.linalg.cholesky(np.linalg.inv(curvature))
     except np.linalg.LinAlgError:
         # Not at a maximum yet. Sizes of the curvature still make a usable scale for climbing on.
         sizes, directions = np.linalg.eigh(curvature)
-        curvature = (directions * np.maximum(np.abs(sizes), 1e-6)[..., None, :]) @ directions.mT
-    return np.linalg.cholesky(np.linalg.inv(curvature))
+        sizes = np.maximum(np.abs(sizes), 1e-6)
+        # By QR, since the inverse itself may be too uneven to factor.
+        upper = np.linalg.qr((directions / np.sqrt(sizes)[..., None, :]).mT, mode="r")
+        return upper.mT * np.sign(np.diagonal(upper, axis1=-2, axis2=-1))[..., None, :]
 
 
 def _padded(values: NDArray) -> NDArray:

@@ -61,6 +61,14 @@ def test_strong_declared_passages_do_not_pass_for_guessing_or_skew():
     assert fit.impact()["ability_sd"][0] == pytest.approx(1, abs=0.12)
 
 
+@pytest.mark.parametrize("shape", [(100, 8), (400, 12), (3000, 20), (500, 100)])
+def test_items_with_no_common_trait_get_no_curves_to_compare(shape):
+    noise = np.random.default_rng(0).integers(2, size=shape)
+    frame = pd.DataFrame(noise).add_prefix("q").assign(group=np.arange(len(noise)) % 2)
+    model = fair.DIFModel(fair.Responses.from_wide(frame, items="q*"), group="group", reference=0)
+    assert model.spec.settings.dif == "uniform"
+
+
 def test_a_large_shift_in_a_rare_symptom_is_not_negligible():
     data = made(people=6000, easiness=-3.0, biased=1, shift=1.2, impact=0.0, seed=3)
     row = fitted(data).effect_sizes().iloc[0]
