@@ -48,7 +48,8 @@ class Family:
         options |= {"guessing": False, "skew": False, "testlets": False} | self.options
         if self.groups == 1:
             return fair.LLTM(data, "kind + length", **options)
-        return fair.DIFModel(data, group="group", **{"reference": 0, "random_responders": False} | options)
+        fixed = {"reference": 0, "random_responders": False, "dif": "nonuniform"}  # nothing may depend on the answers
+        return fair.DIFModel(data, group="group", **fixed | options)
 
 
 FAMILIES = {
@@ -58,7 +59,7 @@ FAMILIES = {
     "graded": Family({"dif": "uniform"}, categories=MIXED),
     "gpcm": Family({"link": "logit", "ordinal": "gpcm", "dif": "uniform"}, categories=MIXED),
     "guessing": Family({"guessing": True}),
-    "regression": Family({"slopes": "equal", "covariates": "age + school"}),
+    "regression": Family({"slopes": "equal", "dif": "uniform", "covariates": "age + school"}),
     "uniform": Family({"dif": "uniform"}),
     "lltm": Family(categories=(2,) * 10, groups=1),
     "testlets": Family(
