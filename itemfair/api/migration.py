@@ -40,5 +40,5 @@ def from_format_1(spec: Specification, idata: xr.DataTree) -> Specification:
         "impact_centred": new["impact_centred"] - origin,
     }
     for name, values in new.items():
-        idata["posterior"][name] = idata["posterior"][name].copy(data=values)
+        idata["posterior"][name] = xr.Variable(idata["posterior"][name].dims, values)
     return Specification(spec.grouped, replace(spec.settings, slopes_alone=curves))
