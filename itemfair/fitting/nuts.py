@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from itemfair.backend.callbacks import whitened_table
 from itemfair.backend.chains import run_chain
+from itemfair.errors import InputError
 from itemfair.fitting.accuracy import grid_facts
 from itemfair.fitting.draws import Advance, Draws, Whitened
 from itemfair.fitting.mode import Approximation
@@ -80,7 +81,15 @@ class NUTS:
             return run_chain(table, task[0], advance, stop, seed=task[1], **settings)
 
         tasks = zip(starts, self.rng.integers(2**63, size=self.chains).tolist(), strict=True)
-        chains = in_threads(chain, tasks, self.cores, stop)
+        try:
+            chains = in_threads(chain, tasks, self.cores, stop)
+        except RuntimeError as error:
+            if "initialization points failed" not in str(error):
+                raise
+            raise InputError(
+                "The sampler found nowhere to start, as happens if the items share no trait. Check the key and the "
+                "scoring, or fit shifts alone with dif='uniform' (--uniform)."
+            ) from None
         return {name: np.stack([each[name] for each in chains]) for name in chains[0]}
 
     def _dispersed(self) -> NDArray:

@@ -133,6 +133,12 @@ def test_a_coarse_grid_is_caught_and_mended(monkeypatch):
     assert fit.posterior.grid.n_nodes > 16
 
 
+def test_a_start_with_no_density_is_an_error_with_advice(monkeypatch):
+    monkeypatch.setattr(NUTS, "_dispersed", lambda self: np.full(self.approximation.density.size, 1e300))
+    with pytest.raises(fair.InputError, match="nowhere to start"):
+        small().fit(seed=1)
+
+
 def test_target_accept_sets_the_step_size():
     eager, careful = (small().fit(seed=1, target_accept=each).idata["sample_stats"] for each in (0.6, 0.99))
     assert careful["step_size"].mean() < 0.7 * eager["step_size"].mean()
