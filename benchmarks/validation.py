@@ -34,10 +34,11 @@ VARIED_FLOORS = {"guessing": 0.05 + 0.3 * (np.arange(20) * 7 % 20) / 19}
 FOUR_GROUPS = {"n_people": 4000, "biased": 5, "impact": (-0.5, 0.0, 0.5)}
 CONDITIONS = [
     *(
-        Condition(f"N {n:,}, {biased} biased, SD {sd}", n, biased, truth={"focal_sd": sd})
+        Condition(f"N {n:,}, {biased} biased, SD {sd}", n, biased, truth={"focal_sd": sd}, data_sets=sets)
         for n in (2000, 10_000)
         for biased in (0, 4, 8)
         for sd in (0.7, 1.0, 1.4)
+        for sets in [200 if (biased, sd) == (0, 1.4) else 60]  # 60 leave their coverage in doubt
     ),
     Condition("N 500, 4 biased", 500, 4),
     Condition("N 500, 6 biased", 500),
