@@ -54,11 +54,11 @@ class Laplace:
         return Draws(values, {}, facts, Whitened(self.approximation, z[None], self.cores))
 
     def _propose(self, draws: int, advance: Advance) -> None:
-        density = self.approximation.density
+        density, axis = self.approximation.density, self._long_tail()
         for done in range(0, draws, _BATCH):
             z = self.rng.standard_normal((min(_BATCH, draws - done), density.size))
             log_proposal = -(z**2).sum(axis=1) / 2
-            if (axis := self._long_tail()) is not None:
+            if axis is not None:
                 normal, wide = z @ axis, self.rng.standard_t(_TAIL_FREEDOM, len(z))
                 z += np.outer(wide - normal, axis)
                 log_proposal += (normal**2 - (_TAIL_FREEDOM + 1) * np.log1p(wide**2 / _TAIL_FREEDOM)) / 2

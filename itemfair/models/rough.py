@@ -38,7 +38,7 @@ class Rough:
         return np.nanmean(self.thresholds, axis=1)
 
 
-def steeper_grid(likelihood: Likelihood, parameters: Parameters, factor: float, tolerance: float = 1e-4) -> Grid:
+def steeper_grid(likelihood: Likelihood, parameters: Parameters, factor: float, tolerance: float) -> Grid:
     """A grid that would serve if every item were `factor` times as steep."""
     steeper = {name: factor * getattr(parameters, name) for name in ("slope", "intercept", "testlet_slope")}
     return likelihood.choose_grid(replace(parameters, **steeper), tolerance)
