@@ -1,8 +1,8 @@
 # `make demo` and `make test` set up whatever they need, inside this folder: uv, a suitable Python and the locked packages.
 UV := $(or $(shell command -v uv 2>/dev/null),.tools/bin/uv)
 
-# pyenv shows uv only its default Python, which may be too old, so offer it every version that pyenv has.
-PYENV_PYTHONS := $(wildcard $(shell pyenv root 2>/dev/null)/versions/3.1[2-4]*/bin)
+# pyenv shows uv only its default Python, which may be another, so offer it pyenv's builds of the one we need.
+PYENV_PYTHONS := $(wildcard $(shell pyenv root 2>/dev/null)/versions/$(shell cat .python-version)*/bin)
 export PATH := $(PATH)$(subst $() :,:,$(addprefix :,$(PYENV_PYTHONS)))
 
 .PHONY: setup demo test lint docs

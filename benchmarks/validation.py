@@ -107,7 +107,7 @@ def _robust_scaling(data):
         return None
     try:
         return fair.aidif.estimate_robust_scale(fair.calibrate(data, **BY_GROUP)).dif_test["p_val"].to_numpy() < 0.05
-    except (fair.InputError, fair.ConvergenceWarning):
+    except fair.InputError, fair.ConvergenceWarning:
         return None
 
 

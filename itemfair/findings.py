@@ -58,7 +58,7 @@ class Finding:
     def __getitem__(self, name: str) -> Any:
         return self.figures[name]
 
-    def but(self, **changes: Any) -> "Finding":
+    def but(self, **changes: Any) -> Finding:
         """A copy with other items, groups, severity or figures."""
         own: dict[str, Any] = {"severity": self.severity, "items": self.items, "groups": self.groups}
         return Finding(self.kind, **own | self.figures | changes)

@@ -1,7 +1,5 @@
 """Writing files: whole or not at all, and safe to open in a spreadsheet."""
 
-from __future__ import annotations
-
 import glob
 import os
 import secrets

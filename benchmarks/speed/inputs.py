@@ -55,13 +55,13 @@ class Data:
     def features(self) -> str:
         return "mode + btype + situ" if self.verbal else "f1 + f2"
 
-    def sized(self, run: Run) -> "Data":
+    def sized(self, run: Run) -> Data:
         """In a tiny run, the least data that take the same paths through the code."""
         if self.verbal or not run.tiny:
             return self
         return replace(self, people=300 * self.groups, items=min(self.items, 12), booklet=self.booklet and 8)
 
-    def responses(self) -> "Responses":
+    def responses(self) -> Responses:
         import numpy as np
 
         if self.verbal:
@@ -97,7 +97,7 @@ class Data:
             features=data.features[[]].assign(f1=data.features["true_easiness"] + 0.4 * f[0], f2=f[1]),
         )
 
-    def scored_twice(self) -> tuple["Responses", "Responses"]:
+    def scored_twice(self) -> tuple[Responses, Responses]:
         """Human scores, and those of a noisy AI scorer that is biased on one item."""
         import numpy as np
 

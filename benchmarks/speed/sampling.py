@@ -31,7 +31,7 @@ def _judged(lltm: bool) -> tuple[str, ...]:
     return ("discrimination", "easiness", "dif_centred", "impact_centred")
 
 
-def _columns(values: Any, lltm: bool) -> "NDArray":
+def _columns(values: Any, lltm: bool) -> NDArray:
     """(chain, draw, parameter)."""
     import numpy as np
 
@@ -39,7 +39,7 @@ def _columns(values: Any, lltm: bool) -> "NDArray":
     return np.concatenate([part.reshape(*part.shape[:2], -1) for part in parts], axis=-1)
 
 
-def _ess(draws: "NDArray") -> "NDArray":
+def _ess(draws: NDArray) -> NDArray:
     from arviz_stats.base import array_stats
 
     return array_stats.ess(draws, 0, 1, method="bulk")

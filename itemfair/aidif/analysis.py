@@ -55,7 +55,7 @@ class AIDIF:
         """The robust fits that exist, under "Human" and "AI"."""
         return {"Human": self.human_fit} | ({} if self.ai_fit is None else {"AI": self.ai_fit})
 
-    def summary(self, *, adjust: str | None = None) -> "Summary":
+    def summary(self, *, adjust: str | None = None) -> Summary:
         """Every table, ready to print. `adjust` recomputes the adjusted DASB p-values by another method."""
         dasb = self.scoring_bias
         if dasb is not None and adjust is not None:

@@ -104,7 +104,7 @@ class ScalesFit:
         storage.write_tree(tree, path)
 
     @classmethod
-    def _from_tree(cls, tree: xr.DataTree) -> "ScalesFit":
+    def _from_tree(cls, tree: xr.DataTree) -> ScalesFit:
         names = map(str, tree["scales"]["scale"].to_numpy())
         fits = {name: DIFFit(*storage.from_tree(tree.children[f"scale_{k}"].copy())) for k, name in enumerate(names)}
         table = tree["correlations"].to_dataset().to_dataframe().reset_index(drop=True)

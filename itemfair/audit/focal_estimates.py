@@ -1,7 +1,5 @@
 """Every estimate for one focal group, and the reason wherever there is none."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
@@ -98,7 +96,7 @@ def estimate_bias(panel: Panel, focal: int, models: ItemModels | None, separate:
         else:
             shifts[j], found.spreads[j] = answers.estimate(others.without(j), separate)
         moved = [pair.mean(answers.ai - answers.human, answers.present & (pair.is_focal == side)) for side in (0, 1)]
-        found.moved[j], moved_in_all = _moved(pair, *moved), list(map(add, moved_in_all, moved))
+        found.moved[j], moved_in_all = _moved(pair, *moved), list(map(add, moved_in_all, moved, strict=True))
 
     if models and (wanted := [j for j, shift in shifts.items() if shift.from_other_items]):
         # The models follow curves that a straight line cannot, so they give the first end, and the range hangs on it.

@@ -1,7 +1,5 @@
 """Estimates that carry each person's influence through arithmetic, and the two groups on which they are made."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -167,7 +167,7 @@ class Answers:
         leverage = weights * np.vecdot(effect, design)
         influence = np.zeros((2, len(self.human)))
         influence[:, rows] = effect.T * (second - design @ coefficients) / np.maximum(1 - leverage, 0.1)
-        by_human, by_ai = map(Estimate, coefficients, influence)
+        by_human, by_ai = map(Estimate, coefficients, influence, strict=True)
         hh, hm, mm = (self._covariance(*each) for each in ((self.h, self.h), (self.h, self.m), (self.m, self.m)))
         with_human, with_ai = by_human * hh + by_ai * hm, by_human * hm + by_ai * mm
         if min(with_human.value, with_ai.value) <= _STRONG * np.sqrt(self.pair.variance(with_human)):

@@ -17,7 +17,7 @@ def cached_json(name: str, build: Callable[[], Any]) -> Any:
         path = (folder := cache_folder()) and folder / f"{name}.json"
         try:
             _loaded[name] = json.loads(path.read_bytes() if path else b"")
-        except (OSError, ValueError):
+        except OSError, ValueError:
             text = json.dumps(build())
             _loaded[name] = json.loads(text)
             if path:

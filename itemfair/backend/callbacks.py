@@ -28,7 +28,7 @@ intrinsic: Any = extending.intrinsic  # its annotations keep the typing context 
 class Table:
     """Whole numbers, and the addresses of contiguous arrays or other tables, which it keeps alive."""
 
-    def __init__(self, *entries: "int | NDArray | Table") -> None:
+    def __init__(self, *entries: int | NDArray | Table) -> None:
         self.alive = entries
         plain = [each.entries if isinstance(each, Table) else each for each in entries]
         self.entries: NDArray[np.int64] = np.array(

@@ -81,13 +81,13 @@ class Density:
         call = self.likelihood.flat_call(self.grid, want)
         return Table(memory, results, self.size, before, len(before), after, len(after), *call, parameters, by)
 
-    def with_likelihood(self, likelihood: Likelihood) -> "Density":
+    def with_likelihood(self, likelihood: Likelihood) -> Density:
         """The same priors and grid, for other people or other weights."""
         other = copy(self)
         other.likelihood, other._own = likelihood, threading.local()
         return other
 
-    def with_grid(self, grid: Grid) -> "Density":
+    def with_grid(self, grid: Grid) -> Density:
         other = self.with_likelihood(self.likelihood)
         other.grid = grid
         return other

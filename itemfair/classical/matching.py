@@ -144,7 +144,7 @@ class _Equating:
         self.curves = (top[:, None] * expit(_GRID + _easiness(scores, top)[:, None])).astype(np.float32)
         self.answered, self.top, self.form = scores[pooled] != MISSING, top, form[pooled]
 
-    def on(self, anchors: NDArray, totals: NDArray) -> "_Equated":
+    def on(self, anchors: NDArray, totals: NDArray) -> _Equated:
         return _Equated(self, anchors, totals)
 
 

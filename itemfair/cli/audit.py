@@ -131,7 +131,7 @@ def _read(
     ai_score: str | None,
     ai_items: list[str] | None,
     options: InputOptions,
-) -> tuple["Responses", "Responses"]:
+) -> tuple[Responses, Responses]:
     if ai_file is None:
         if "blank" in map(str.casefold, options.arguments()["wrong"]):
             raise InputError(
@@ -148,7 +148,7 @@ def _read(
     )
 
 
-def _scores(path: Path, options: InputOptions, column: str | None, other: str | None, scorer: str) -> "Responses":
+def _scores(path: Path, options: InputOptions, column: str | None, other: str | None, scorer: str) -> Responses:
     try:
         data = replace(options, response=column or options.response).read(path)
     except InputError as error:

@@ -1,7 +1,5 @@
 """The options for reading a score file, shared by every command that takes one."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What was read, in counts and words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

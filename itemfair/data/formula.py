@@ -130,7 +130,7 @@ def _parse(frame: pd.DataFrame, formula: str) -> tuple[str, dict[str, _Factor]]:
         raise InputError(f"The formula {formula!r} has too many interactions: the limit is {MAX_TERMS} terms.")
     try:
         terms = [[factor.expr for factor in term.factors] for term in Formula(plain)]
-    except (FormulaicError, RecursionError):
+    except FormulaicError, RecursionError:
         raise unread from None
     if ["1"] not in terms:
         raise unread

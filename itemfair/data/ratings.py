@@ -1,7 +1,5 @@
 """Answers scored by a human and by one or more AI scorers."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Scored answers, with what is known about the people and the items."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any

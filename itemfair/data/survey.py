@@ -1,7 +1,5 @@
 """How people were sampled, and the covariance that this gives to any total over them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -16,7 +16,7 @@ type Advance = Callable[[int], None]  # told how many more iterations are done
 class Whitened:
     """Draws as ``approximation.points(z)``, which a survey design needs in order to stretch them."""
 
-    approximation: "Approximation"
+    approximation: Approximation
     z: NDArray  # (chain, draw, parameter)
     cores: int = 1
     other_priors: bool = False  # the draws may come from priors that the approximation's density lacks

@@ -35,7 +35,7 @@ class FreeGroups:
     answers: NDArray  # (group, item)
 
     @classmethod
-    def of(cls, spec: Specification, most_people: int, testlet_sds: list[float]) -> "FreeGroups":
+    def of(cls, spec: Specification, most_people: int, testlet_sds: list[float]) -> FreeGroups:
         """Testlets keep the SDs given. Otherwise those are estimated, or other features would make up for them."""
         likelihood, people = spec.likelihood, np.arange(len(spec.rows))
         if len(people) > most_people:

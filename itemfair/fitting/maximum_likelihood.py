@@ -49,7 +49,7 @@ class Surface:
         total, gradient = self.likelihood.total_and_gradient(self.parameters(point), self.grid)
         return total, np.column_stack([gradient.slope[0], gradient.intercept[0]])[self.present]
 
-    def refined(self, point: NDArray) -> "Surface":
+    def refined(self, point: NDArray) -> Surface:
         """The same surface on a grid that is fine enough at this point."""
         grid = self.likelihood.choose_grid(self.parameters(point), tolerance=2e-4)
         return Surface(self.likelihood, grid) if grid.n_nodes > self.grid.n_nodes else self

@@ -30,7 +30,7 @@ class Approximation:
     def points(self, z: NDArray) -> NDArray:
         return self.centre + self.scale.stretch(z)
 
-    def on_finer_grid(self) -> "Approximation":
+    def on_finer_grid(self) -> Approximation:
         return replace(self, density=self.density.with_grid(self.density.grid.finer().finer()))
 
 

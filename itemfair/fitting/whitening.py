@@ -53,7 +53,7 @@ class Whitening:
     gains: NDArray[np.float64]
 
     @classmethod
-    def whole(cls, root: NDArray) -> "Whitening":
+    def whole(cls, root: NDArray) -> Whitening:
         """From the Cholesky factor of a covariance."""
         blocks = Blocks(np.arange(len(root)), np.empty((0, 0), np.intp), True)
         own, directions = np.empty((0, 0, len(root)), np.float32), np.empty((0, len(root)), np.float32)

@@ -65,7 +65,7 @@ class Items:
     def n_steps(self) -> int:
         return int(max(self.n_categories)) - 1
 
-    def with_floors(self) -> "Items":
+    def with_floors(self) -> Items:
         """The same items, with a guessing floor under the binary ones."""
         pairs = zip(self.n_categories, self.families, strict=True)
         return replace(self, families=tuple("guessing" if size == 2 else family for size, family in pairs))

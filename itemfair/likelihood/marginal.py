@@ -90,32 +90,32 @@ class Likelihood:
         if_right = (sizes == 2) * np.log(chance / (1 - chance))
         return np.einsum("pi,i", self.scores >= 0, if_answered) + np.einsum("pi,i", self.scores == 1, if_right)
 
-    def changed(self, **arguments: Any) -> "Likelihood":
+    def changed(self, **arguments: Any) -> Likelihood:
         """The same likelihood, but for some of the constructor's arguments."""
         return Likelihood(**{name: getattr(self, name) for name in _ARGUMENTS} | arguments)
 
-    def select(self, people: NDArray | slice) -> "Likelihood":
+    def select(self, people: NDArray | slice) -> Likelihood:
         """The likelihood of some of the people, for the same parameters."""
         return self.changed(**{name: own[people] for name in _PER_PERSON if (own := getattr(self, name)) is not None})
 
-    def with_items(self, items: Items) -> "Likelihood":
+    def with_items(self, items: Items) -> Likelihood:
         """The same answers under other families."""
         return self.changed(items=items)
 
-    def with_weights(self, weights: NDArray) -> "Likelihood":
+    def with_weights(self, weights: NDArray) -> Likelihood:
         """The same answers, which are not packed again, under other weights."""
         other, packed = copy(self), self.packed
         other.weights = floats(weights, (len(self.scores),))
         other.packed = replace(packed, counts=np.bincount(packed.pattern, other.weights, len(packed.counts)))
         return other
 
-    def with_random_chance(self, chance: float) -> "Likelihood":
+    def with_random_chance(self, chance: float) -> Likelihood:
         """The same answers, which are not packed again, with random responders who are right with this chance."""
         other = self.changed(random_chance=chance)
         other.packed = self.packed.with_random(other.at_random)
         return other
 
-    def with_skews(self, skews: NDArray) -> "Likelihood":
+    def with_skews(self, skews: NDArray) -> Likelihood:
         """The same answers, which are not packed again, under other skews."""
         other = copy(self)
         other.packed = self.packed
@@ -134,7 +134,7 @@ class Likelihood:
         control[BY_PATTERN] = False
         return self._kernel.address, self.packed.layout, control, self.packed.counts
 
-    def batches(self, size: int) -> Iterator[tuple[slice, "Likelihood"]]:
+    def batches(self, size: int) -> Iterator[tuple[slice, Likelihood]]:
         """Consecutive people, `size` at a time, to bound the memory of per-person results."""
         for start in range(0, len(self.scores), size):
             people = slice(start, start + size)

@@ -41,7 +41,7 @@ class Packed:
     pattern: NDArray[np.int64]  # of each person
     counts: NDArray[np.float64]  # the weight of the people with each pattern; 0 for those that only fill a tile
 
-    def with_random(self, at_random: NDArray) -> "Packed":
+    def with_random(self, at_random: NDArray) -> Packed:
         """With each person's log-likelihood as a random responder, in place of any earlier one."""
         by_pattern, end = np.zeros(len(self.counts)), self.layout[RANDOM] or len(self.layout)
         by_pattern[self.pattern] = at_random
@@ -62,7 +62,7 @@ class _Table:
         return self.layout[FIRST_PRODUCT] + self.layout[N_PRODUCTS]
 
 
-def pack(people: "Likelihood") -> Packed:
+def pack(people: Likelihood) -> Packed:
     items, sizes = people.items, np.asarray(people.items.n_categories)
     testlets = np.full(len(sizes), -1) if people.testlets is None else people.testlets
     names = np.unique(testlets[testlets >= 0])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _NUDGE, _VALUES_AT_ONCE = 1e-5, 1_000_000
 
 
-def person_gradients(people: "Likelihood", parameters: Parameters, grid: Grid, posterior: NDArray) -> NDArray:
+def person_gradients(people: Likelihood, parameters: Parameters, grid: Grid, posterior: NDArray) -> NDArray:
     """(person, item, parameter), from each person's posterior weight on each node as an able responder."""
     items, n_items = people.items, len(people.items.families)
     testlets = np.full(n_items, -1) if people.testlets is None else people.testlets

@@ -55,17 +55,17 @@ class Grid:
         weights = np.exp(-(values**2) / 2) * np.cosh(even)
         return np.array([values, weights / weights.sum()])
 
-    def with_more_nodes(self) -> "Grid":
+    def with_more_nodes(self) -> Grid:
         """About a quarter more, which cuts their error by orders of magnitude."""
         return replace(self, n_nodes=self.n_nodes + WIDTH * max(self.n_nodes // (4 * WIDTH), 1))
 
-    def with_more_testlet_nodes(self) -> "Grid":
+    def with_more_testlet_nodes(self) -> Grid:
         return replace(self, testlet_nodes=self.testlet_nodes + max(self.testlet_nodes // 4, 2))
 
-    def finer(self) -> "Grid":
+    def finer(self) -> Grid:
         """More nodes of both kinds, and fewer skipped."""
         return replace(self.with_more_nodes().with_more_testlet_nodes(), negligible=self.negligible / 30)
 
-    def exhaustive(self) -> "Grid":
+    def exhaustive(self) -> Grid:
         """A grid to check this one against: twice the nodes, wider, and none skipped."""
         return Grid(2 * self.n_nodes, self.margin + 1, 0.0, 2 * self.testlet_nodes)

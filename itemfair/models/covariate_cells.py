@@ -4,8 +4,6 @@ A continuous covariate is cut into bands, and a cell takes its members' mean. Wh
 cell is then uncorrelated with the cell's value, so it adds a little noise and does not shrink the estimates.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 

@@ -19,7 +19,7 @@ class Rough:
     thresholds: NDArray  # (item, threshold), NaN where an item has no such threshold
 
     @classmethod
-    def of(cls, scores: NDArray, n_categories: NDArray, settings: Settings) -> "Rough":
+    def of(cls, scores: NDArray, n_categories: NDArray, settings: Settings) -> Rough:
         """Slopes from item-rest correlations, and thresholds from proportions."""
         slope = np.tan(np.arcsin(np.clip(1.4 * item_rest(scores), -0.8, 0.8)))
         if settings.slopes == "equal":

@@ -64,7 +64,7 @@ class Specification:
                 "Fit fewer groups at a time, or one form at a time."
             )
 
-    def changed(self, settings: Settings) -> "Specification":
+    def changed(self, settings: Settings) -> Specification:
         """The same data under other settings, keeping what was worked out from the answers alone."""
         other = Specification(self.grouped, settings)
         known = vars(self).keys() & {"structure"} | {"answers", "directions", "rough"}
@@ -162,7 +162,7 @@ class Specification:
     def describe_priors(self) -> str:
         return "; ".join(f"{name} ~ {law}" for term in self.terms for name, law in term.priors(self).items()) + "."
 
-    def _cells_of(self, design: "Design | None") -> CovariateCells | None:
+    def _cells_of(self, design: Design | None) -> CovariateCells | None:
         if design is None:
             return None
         if self.covariate_design and (both := [c for c in design.columns if c in self.covariate_design.columns]):
@@ -201,7 +201,7 @@ def _skews(settings: Settings, grouped: Grouped) -> NDArray:
     return np.array([named.get(name, 0.0) for name in grouped.labels])
 
 
-def _design(frame: Any, formula: str | None) -> "Design | None":
+def _design(frame: Any, formula: str | None) -> Design | None:
     if formula is None:
         return None
     from itemfair.data.formula import design

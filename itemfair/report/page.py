@@ -128,7 +128,7 @@ class Card:
     title: str
     id: str
     plot: Plot | None
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class Folded:
     """Blocks that open on a click."""
 
     title: str
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
 
 
 type Block = str | Text | Bullets | Facts | Table | Plot | Card | Folded

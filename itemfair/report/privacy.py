@@ -40,7 +40,7 @@ class SmallCells:
     reference: str | None = None
 
     @classmethod
-    def of(cls, grouped: Grouped) -> "SmallCells":
+    def of(cls, grouped: Grouped) -> SmallCells:
         answered = grouped.data.scores >= 0
         answers = [answered[grouped.codes == g].sum(axis=0) for g in range(len(grouped.labels))]
         # A pool has no people of its own.

@@ -57,7 +57,7 @@ def notebook_html(views: Views, correlations: pd.DataFrame) -> str:
     return fragment([_findings(views), _across(views, correlations)], warning=_warning(views))
 
 
-def overviews(views: Views) -> "Figure":
+def overviews(views: Views) -> Figure:
     from matplotlib.image import imread
 
     from itemfair.report.overview import overview_figure

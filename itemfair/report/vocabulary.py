@@ -34,7 +34,7 @@ class Words:
         trait: str | None = None,
         labels: Mapping[Any, str] | None = None,
         item_text: str | None = None,
-    ) -> "Words":
+    ) -> Words:
         """The words for these data and groups. The options are those of `Fit.report`."""
         if not isinstance(labels, Mapping | None):
             raise InputError(f"labels={labels!r} must map each group's code to its label, as in {{0: 'Under 65'}}.")

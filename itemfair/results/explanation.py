@@ -92,7 +92,7 @@ class Regressions:
     _remarks: tuple[Finding, ...]
 
     @property
-    def r2(self) -> "float | pd.Series":
+    def r2(self) -> float | pd.Series:
         """The share of the variance of the posterior means that is explained. With several focal groups, a Series."""
         shares = pd.Series({focal: each.r2 for focal, each in self._regressions.items()}, name="r2")
         return float(shares.iloc[0]) if len(shares) == 1 else shares.rename_axis("focal")

@@ -32,7 +32,7 @@ class Levels:
     reasons: Mapping[str, str]  # why each of those was
 
     @classmethod
-    def of(cls, grouped: Grouped, dif_by: CovariateCells | None = None) -> "Levels":
+    def of(cls, grouped: Grouped, dif_by: CovariateCells | None = None) -> Levels:
         reasons = {name: each.reason for each in grouped.data.exclusions if each.kind == "item" for name in each.names}
         levels = ("term", dif_by.terms, dif_by.testable) if dif_by else ("focal", grouped.focal, grouped.testable)
         return cls(*levels, grouped.data.items, grouped.all_items, reasons)

@@ -60,7 +60,7 @@ class _Traits:
     groups: NDArray
 
     @classmethod
-    def of(cls, fitted: Posterior, people: NDArray) -> "_Traits":
+    def of(cls, fitted: Posterior, people: NDArray) -> _Traits:
         parameters, likelihood = fitted.mean_parameters, fitted.spec.likelihood.select(people)
         offset = parameters.offset[likelihood.cells] if likelihood.n_cells else np.zeros(len(people))
         grid = Grid(128, float(np.abs(offset).max()), 0.0, fitted.grid.testlet_nodes)

@@ -43,7 +43,7 @@ class ItemFigures:
     notes: np.ndarray
 
     @classmethod
-    def of(cls, notes: np.ndarray, items: np.ndarray | None = None, *figures: np.ndarray) -> "ItemFigures":
+    def of(cls, notes: np.ndarray, items: np.ndarray | None = None, *figures: np.ndarray) -> ItemFigures:
         values = np.full((2, len(notes)), np.nan)
         if items is not None:
             values[:, items] = figures

@@ -27,7 +27,7 @@ class Curves:
         The sampling weights of `people`.
     """
 
-    fit: "GroupFit"
+    fit: GroupFit
     people: np.ndarray
     items: np.ndarray
     points: np.ndarray

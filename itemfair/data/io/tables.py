@@ -183,7 +183,7 @@ def _load(request: Request) -> Cells:
     try:
         with path.open("rb") as file:
             return read_file(file, request)
-    except (InputError, MemoryError, ImportError):
+    except InputError, MemoryError, ImportError:
         raise
     except Exception as error:  # each library has its own errors for a damaged file
         raise InputError(

@@ -96,7 +96,7 @@ class _Excess:
     weight: NDArray
 
     @classmethod
-    def of(cls, pairs: Pairs, sets: Sets) -> "_Excess":
+    def of(cls, pairs: Pairs, sets: Sets) -> _Excess:
         apart = pairs.precision.copy()
         for members in sets:
             apart[np.ix_(members, members)] = 0

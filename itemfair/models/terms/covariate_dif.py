@@ -1,7 +1,5 @@
 """DIF by covariates: moderated factor analysis."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

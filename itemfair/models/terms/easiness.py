@@ -1,7 +1,5 @@
 """Each item's own easiness."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

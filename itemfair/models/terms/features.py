@@ -1,7 +1,5 @@
 """Easiness that item features predict: the LLTM."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

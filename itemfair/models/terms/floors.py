@@ -1,7 +1,5 @@
 """The chance of a lucky guess on binary items: the 3PL model's lower asymptote."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

@@ -1,7 +1,5 @@
 """Each focal group's mean ability and its SD."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

@@ -1,7 +1,5 @@
 """Many groups, each against the pool of them all."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

@@ -1,7 +1,5 @@
 """The share of each group who answer at random."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

@@ -1,7 +1,5 @@
 """The latent regression of ability on person covariates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

@@ -1,7 +1,5 @@
 """Uniform DIF: how much harder each item is for each focal group."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

@@ -1,7 +1,5 @@
 """Non-uniform DIF: how much steeper each item is for each focal group."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

@@ -1,7 +1,5 @@
 """A factor for each passage, beyond the general ability."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

@@ -1,7 +1,5 @@
 """Threshold DIF: how much further apart each item's thresholds are for each focal group."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

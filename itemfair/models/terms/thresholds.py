@@ -1,7 +1,5 @@
 """The gaps between the thresholds of items with more than two scores."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 

@@ -48,7 +48,7 @@ def current(folder: Path, basis: str | None) -> dict[str, Any] | None:
             and all(digest(folder / name) == sealed for name, sealed in record["files"].items())
         ):
             return dict(record["findings"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         pass
     return None
 
