@@ -7,7 +7,7 @@ import pandas as pd
 
 from itemfair.data.groups import split_groups
 from itemfair.data.responses import Responses
-from itemfair.data.structure.search import find_structure
+from itemfair.selection.structure import find_structure
 
 
 def simulate(

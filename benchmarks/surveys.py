@@ -14,9 +14,9 @@ import pandas as pd
 
 import itemfair as fair
 from benchmarks.schools import DESIGN, GROUPS, IMPACT, school_sample
+from itemfair.backend.optimiser import climb
 from itemfair.findings import REVIEW
 from itemfair.fitting.mode import approximate
-from itemfair.fitting.optimiser import climb
 
 BETWEEN, INFORMATIVE = {"focal_schools": 0.4}, {"informative": True}
 CONDITIONS = {

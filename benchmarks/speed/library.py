@@ -26,11 +26,11 @@ def _checked(check: Any) -> None:
 
 def _default_checks(fit: Any) -> None:
     """All that the checks add to a command, but for a few sums over the table of verdicts."""
-    from itemfair.data.structure.copies import repeats
-    from itemfair.data.structure.search import find_structure
     from itemfair.diagnostics.banded_fit import gap_errors, tallies
+    from itemfair.selection.copies import repeats
+    from itemfair.selection.structure import find_structure
 
-    repeats(fit.spec.data.scores, fit.spec.data.items, fit.spec.answers > 0)
+    repeats(fit.spec.data.scores, fit.spec.data.items)
     find_structure(fit.spec.grouped)
     gap_errors(*tallies(fit.spec, fit.posterior.mean_parameters, []))
 
@@ -149,7 +149,7 @@ def item_analysis(run: Run, data: Data) -> None:
     import numpy as np
 
     from itemfair.data.groups import split_groups
-    from itemfair.data.structure.search import find_structure
+    from itemfair.selection.structure import find_structure
 
     data = data.sized(run)
     scored = data.responses()

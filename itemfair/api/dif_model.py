@@ -7,8 +7,7 @@ from itemfair.api.dif_fit import DIFFit
 from itemfair.api.model import Model, read_testlets
 from itemfair.api.scales_model import SplitsIntoScales
 from itemfair.checks import check_choice
-from itemfair.data.direction import share_a_trait
-from itemfair.data.groups import split_groups
+from itemfair.data.direction import ItemRest
 from itemfair.data.item_groups import ItemSets
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
@@ -25,6 +24,7 @@ from itemfair.models.settings import (
     default_link,
 )
 from itemfair.models.specification import Specification
+from itemfair.selection.preparing import prepare
 
 
 class DIFModel(SplitsIntoScales, Model[DIFFit]):
@@ -112,10 +112,10 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
             raise InputError("DIF is a difference between groups. Name the column that holds them with group=.")
         if pooled and reference is not None:
             raise InputError("With pooled=True every group is compared with the pool. Leave reference= out.")
-        grouped = split_groups(data, group, reference, formulas=(covariates, dif_by), pooled=pooled)
+        grouped = prepare(data, group, reference, formulas=(covariates, dif_by), pooled=pooled).grouped
         if dif == "auto":
             # Slopes that are all near zero cannot be compared, and would trap the sampler.
-            curves = not equal_variance and slopes != "equal" and share_a_trait(grouped.data.scores)
+            curves = not equal_variance and slopes != "equal" and ItemRest(grouped.data.scores).share_a_trait
             dif = "nonuniform" if curves else "uniform"
         settings = Settings(
             link=link or default_link(ordinal),

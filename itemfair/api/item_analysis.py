@@ -11,18 +11,19 @@ import pandas as pd
 from itemfair.classical.distractors import option_table
 from itemfair.classical.item_findings import item_faults
 from itemfair.classical.item_statistics import Totals, item_table
-from itemfair.data.groups import Grouped, split_groups
+from itemfair.data.groups import Grouped
 from itemfair.data.item_groups import ItemSets, named_scales, stacked
 from itemfair.data.responses import Responses
 from itemfair.data.small_groups import FEWEST, without_small_groups
-from itemfair.data.structure.proposals import trait_findings
-from itemfair.data.structure.search import find_structure
 from itemfair.findings import Finding
 from itemfair.report import items_page
 from itemfair.report.layout import as_text
 from itemfair.report.page import Section, fragment, write_page
 from itemfair.report.privacy import SmallCells, command_blocks, data_summary
 from itemfair.report.wording import Words
+from itemfair.selection.preparing import prepare
+from itemfair.selection.proposals import trait_findings
+from itemfair.selection.structure import find_structure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,7 +105,7 @@ def item_analysis(
     """
     if isinstance(data, Responses):
         data = without_small_groups(data, group, reference)
-    grouped = split_groups(data, group, reference, describing=True)
+    grouped = prepare(data, group, reference, describing=True, turn=False).grouped
     words = Words.of(grouped.data, grouped.labels, trait=trait, labels=labels, item_text=item_text)
     small = SmallCells.of(grouped)
     parts, findings = {}, []

@@ -6,7 +6,6 @@ import pandas as pd
 
 from itemfair.api.fit import Fit
 from itemfair.api.model import Model, read_testlets
-from itemfair.data.groups import split_groups
 from itemfair.data.item_groups import ItemSets
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
@@ -14,6 +13,7 @@ from itemfair.models.priors import Priors
 from itemfair.models.settings import Guessing, Link, Ordinal, Settings, Skew, Slopes, default_link
 from itemfair.models.specification import Specification
 from itemfair.results import explanation
+from itemfair.selection.preparing import prepare
 
 
 class LLTMFit(Fit):
@@ -78,7 +78,7 @@ class LLTM(Model[LLTMFit]):
     ) -> None:
         if not isinstance(formula, str):
             raise InputError(f"The formula must be text, such as 'mode + btype', not {formula!r}.")
-        grouped = split_groups(data, None, None, formulas=(covariates,))
+        grouped = prepare(data, None, None, formulas=(covariates,)).grouped
         settings = Settings(
             features=formula,
             item_residual=item_residual,

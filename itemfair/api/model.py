@@ -14,12 +14,12 @@ from itemfair.diagnostics.convergence import Convergence
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.draws import Draws
 from itemfair.fitting.run_loop import Method, RunOptions, run
-from itemfair.fitting.screening import screened
 from itemfair.fitting.threads import single_blas
 from itemfair.models.rough import steeper_grid
 from itemfair.models.settings import AUTO, Testlets
 from itemfair.models.specification import Specification
 from itemfair.results.anchors import Anchor, check_anchor
+from itemfair.selection.screening import screened
 
 if TYPE_CHECKING:
     import pymc as pm

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from typing import Any, Self, cast
 
 from itemfair.api.scales_fit import ScalesFit, anchor_of, one_scale_only
-from itemfair.data.groups import Grouped, split_groups
+from itemfair.data.groups import Grouped
 from itemfair.data.item_groups import ItemSets, named_scales, named_sets
 from itemfair.data.names import choose, find
 from itemfair.data.responses import Responses
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.models.specification import MIN_ITEMS, Specification
 from itemfair.results.anchors import Anchor, check_anchor
+from itemfair.selection.preparing import prepare
 
 
 class SplitsIntoScales:
@@ -36,9 +37,9 @@ class ScalesModel:
 
     def __init__(self, declare: Callable[..., Any], data: Responses, *, scales: ItemSets, **options: Any) -> None:
         # Whatever is wrong with the groups is said once, and not blamed on a scale.
-        self.grouped = split_groups(
-            data, options.get("group"), options.get("reference"), pooled=bool(options.get("pooled"))
-        )
+        self.grouped = prepare(
+            data, options.get("group"), options.get("reference"), turn=False, pooled=bool(options.get("pooled"))
+        ).grouped
         self.models = {}
         for name, items in named_scales(scales, data, least=MIN_ITEMS).items():
             part = data.select(items=list(items))

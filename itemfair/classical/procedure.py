@@ -12,11 +12,12 @@ from itemfair.classical.design_effects import Sample
 from itemfair.classical.matching import Matching
 from itemfair.classical.strata import Strata
 from itemfair.data.direction import directions
-from itemfair.data.groups import MIN_LINK, Grouped, favours, split_groups
+from itemfair.data.groups import MIN_LINK, Grouped, favours
 from itemfair.data.names import choose, count, find, text_codes
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
 from itemfair.multiplicity import p_adjust
+from itemfair.selection.preparing import prepare
 
 MAX_ROUNDS = 10
 MAX_BOOKLETS = 1000
@@ -49,7 +50,7 @@ def compare_groups(data: Responses, group: str | Sequence[str], reference: Any, 
     """Test every item for each focal group against the reference group."""
     if not 0 < method.alpha < 1:
         raise InputError(f"alpha must be between 0 and 1, such as 0.05, not {method.alpha!r}.")
-    grouped = split_groups(data, group, reference)
+    grouped = prepare(data, group, reference, turn=False).grouped
     if not grouped.focal:
         raise InputError("Name the column that holds the groups, with group=.")
     anchors = None if method.anchor is None else choose(method.anchor, grouped.all_items, "item")

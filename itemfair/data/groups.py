@@ -1,6 +1,6 @@
 """Splitting people into a reference group and focal groups, and leaving out what cannot be compared."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,6 @@ from itemfair.data.counts import count_answers
 from itemfair.data.labels import JOIN, crossed, lacking
 from itemfair.data.names import count, find, fold, label, listing, loose
 from itemfair.data.responses import MISSING, Exclusion, Responses
-from itemfair.data.structure.copies import repeats
 from itemfair.errors import InputError
 
 # One shared item cannot tell DIF from impact, and two cannot tell which of them is the unfair one.
@@ -98,7 +97,7 @@ def split_groups(
     reference: Any = None,
     *,
     formulas: Sequence[str | None] = (),
-    count_once: bool = True,
+    without: Mapping[str, str] | None = None,
     describing: bool = False,
     pooled: bool = False,
 ) -> Grouped:
@@ -113,8 +112,8 @@ def split_groups(
         The reference group. For crossed groups, a label for each column, or the labels joined by " / ".
     formulas : list of str
         Formulas in the covariates. People who lack a value that one of them reads are left out.
-    count_once : bool
-        Leave out items that are copies of others, or are derived from them.
+    without : mapping of item to reason, optional
+        Further items to leave out.
     describing : bool
         For descriptive statistics: keep the items that cannot be compared, and take the largest group as the
         reference if none is named.
@@ -133,9 +132,9 @@ def split_groups(
         raise InputError("Nobody answered any item. Check the item columns and the missing codes.")
     left_out = [_people(data, codes < 0, f"no value for {JOIN.join(columns)}")]
     for column in (column for formula in formulas if formula for column in _formula_columns(data, formula)):
-        without = (codes >= 0) & lacking(data.covariates[column], data.missing_codes)
-        left_out.append(_people(data, without, f"no value for {column}"))
-        codes[without] = -1
+        lack = (codes >= 0) & lacking(data.covariates[column], data.missing_codes)
+        left_out.append(_people(data, lack, f"no value for {column}"))
+        codes[lack] = -1
     left_out.append(_people(data, (codes >= 0) & ~answered, "no answers"))
     if (describing or pooled) and reference is None and (among := codes[(codes >= 0) & answered]).size:
         reference = found[np.bincount(among).argmax()]
@@ -147,9 +146,8 @@ def split_groups(
     seen, reasons = _item_faults(data, codes, labels, pooled)
     if describing:
         reasons[:] = ""
-    if count_once:
-        for item, sources in repeats(data.scores, data.items, among=reasons == "").items():
-            reasons[data.items.index(item)] = f"its score follows from {listing(sources)}, which would count twice"
+    for item, reason in (without or {}).items():
+        reasons[data.items.index(item)] = reason
     kept = reasons == ""
     names = np.array(data.items, dtype=object)
     left_out += [Exclusion("item", reason, tuple(names[reasons == reason])) for reason in dict.fromkeys(reasons[~kept])]

@@ -55,6 +55,8 @@ class Responses:
         The codes for no answer, which may stand in a group or a covariate too.
     declared : frozenset of str
         The items whose scale was given, by `score_range` or `scores`.
+    turned : frozenset of str
+        The items whose scores run the other way from the file's.
 
     Examples
     --------
@@ -78,6 +80,7 @@ class Responses:
     positions: NDArray[np.int16] | None = None
     missing_codes: frozenset[Any] = frozenset()
     declared: frozenset[str] = frozenset()
+    turned: frozenset[str] = frozenset()
 
     @classmethod
     def from_wide(

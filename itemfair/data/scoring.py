@@ -101,6 +101,7 @@ def score(columns: Iterable[tuple[str, Any]], covariates: pd.DataFrame, rules: R
         "options": {item.name: tuple(map(item.spelling, options[item.name])) for item in keyed},
         "key": {item.name: tuple(sorted(map(item.spelling, keys[item.name]))) for item in keyed},
         "declared": frozenset(declared) | frozenset(mapped),
+        "turned": frozenset(reverse),
         "reached": reached,
         "positions": np.arange(len(items), dtype=np.int16),
         "missing_codes": frozenset(missing | wrong),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.data.structure.answers import Answers, people_needed
+from itemfair.data.answers import Answers, people_needed
 from itemfair.likelihood import Parameters
 from itemfair.models.specification import Specification
 

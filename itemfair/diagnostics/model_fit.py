@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import kolmogi, ndtri
 
-from itemfair.data.structure.proposals import trait_findings
 from itemfair.diagnostics.banded_fit import Tally, distribution_gap, gap_errors, tallies
 from itemfair.findings import REVIEW, Finding
 from itemfair.models.specification import Specification
 from itemfair.results.posterior import Posterior
 from itemfair.results.verdicts import DOUBTFUL
+from itemfair.selection.proposals import trait_findings
 
 _LEVEL = 0.05  # for each check, over all its items and groups
 _LEAST_ERROR = 0.01  # of an item's range

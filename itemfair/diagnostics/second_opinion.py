@@ -13,7 +13,7 @@ from itemfair.aidif import Calibration, estimate_robust_scale
 from itemfair.classical import logistic_dif, mantel_haenszel
 from itemfair.classical.matching import turn
 from itemfair.data.direction import directions
-from itemfair.data.groups import Grouped, split_groups
+from itemfair.data.groups import Grouped
 from itemfair.data.responses import Responses
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.calibrate import calibrate_groups
@@ -21,6 +21,7 @@ from itemfair.multiplicity import p_adjust
 from itemfair.results.anchors import Anchor
 from itemfair.results.item_tests import CROSSING, item_flags
 from itemfair.results.posterior import Posterior
+from itemfair.selection.preparing import prepare
 
 METHODS = {"mantel_haenszel": "Mantel-Haenszel", "logistic": "Logistic regression", "robust_scaling": "Robust scaling"}
 
@@ -146,7 +147,9 @@ def _calibration(data: Responses, group: str, reference: str, ordinal: str, know
     parts = []
     for items in np.array_split(np.arange(len(data.items)), max(round(answered / _PART_PARAMETERS), 1)):
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            part = calibrate_groups(split_groups(data.select(items=items), group, reference), ordinal, known)
+            part = calibrate_groups(
+                prepare(data.select(items=items), group, reference, turn=False).grouped, ordinal, known
+            )
         if usable := list(pd.DataFrame({key: errors["a1"] for key, errors in part.se.items()}).dropna().index):
             parts.append(part.select(usable))
     if not parts:

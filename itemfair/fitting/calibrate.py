@@ -11,13 +11,14 @@ import pandas as pd
 from itemfair.aidif.calibration import Calibration
 from itemfair.checks import check_choice
 from itemfair.data.direction import directions
-from itemfair.data.groups import MIN_LINK, Grouped, split_groups
+from itemfair.data.groups import MIN_LINK, Grouped
 from itemfair.data.names import count, label, listing
 from itemfair.data.responses import Responses
 from itemfair.data.survey import SurveyDesign
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.maximum_likelihood import STEEPEST, GroupFit, category_counts, maximise, recode
 from itemfair.fitting.threads import available_cores, single_blas
+from itemfair.selection.preparing import prepare
 
 FAMILIES = ("graded", "gpcm")
 
@@ -55,7 +56,7 @@ def calibrate(
     True
     """
     check_choice("ordinal", ordinal, FAMILIES)
-    return calibrate_groups(split_groups(data, group, reference), ordinal, {})
+    return calibrate_groups(prepare(data, group, reference, turn=False).grouped, ordinal, {})
 
 
 def calibrate_groups(grouped: Grouped, ordinal: str, known: dict[bytes, GroupFit]) -> Calibration:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import logit
 
+from itemfair.backend.optimiser import climb
 from itemfair.data.direction import directions
-from itemfair.fitting.optimiser import climb
 from itemfair.fitting.threads import in_threads, useful_cores
 from itemfair.likelihood import Grid, Items, Likelihood, Parameters
 

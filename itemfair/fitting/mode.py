@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itemfair.backend.density import Density
-from itemfair.fitting.optimiser import climb
+from itemfair.backend.optimiser import climb
 from itemfair.fitting.threads import in_threads, useful_cores
 from itemfair.fitting.whitening import Whitening, blocks_of, whiten
 from itemfair.models.rough import steeper_grid

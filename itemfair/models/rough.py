@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from itemfair.data.direction import item_rest
+from itemfair.data.direction import ItemRest
 from itemfair.likelihood import Grid, Likelihood, Parameters
 from itemfair.models.settings import Settings
 
@@ -21,7 +21,7 @@ class Rough:
     @classmethod
     def of(cls, scores: NDArray, n_categories: NDArray, settings: Settings) -> Rough:
         """Slopes from item-rest correlations, and thresholds from proportions."""
-        slope = np.tan(np.arcsin(np.clip(1.4 * item_rest(scores), -0.8, 0.8)))
+        slope = np.tan(np.arcsin(np.clip(1.4 * ItemRest(scores).correlation, -0.8, 0.8)))
         if settings.slopes == "equal":
             slope = np.full(len(slope), max(np.abs(slope).mean(), 0.3))
         slope = np.copysign(np.abs(slope) + max(0.3 - np.abs(slope).mean(), 0), slope)

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from itemfair.data.direction import directions
 from itemfair.data.groups import Grouped
 from itemfair.data.names import choose, find, listing
-from itemfair.data.structure.search import Structure, find_structure
 from itemfair.errors import InputError
 from itemfair.likelihood import Items, Likelihood, Parameters
 from itemfair.models.covariate_cells import CovariateCells
@@ -21,6 +20,7 @@ from itemfair.models.rough import Rough
 from itemfair.models.settings import AUTO, Settings
 from itemfair.models.terms import TERMS, predictor
 from itemfair.models.terms.regression import check_apart_from_groups
+from itemfair.selection.structure import Structure, find_structure
 
 if TYPE_CHECKING:
     from itemfair.data.formula import Design

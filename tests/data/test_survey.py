@@ -10,8 +10,8 @@ from benchmarks.schools import GROUPS, school_sample
 from itemfair import InputError, Responses, read_responses
 from itemfair.cli.inputs import InputOptions
 from itemfair.data.groups import split_groups
-from itemfair.data.structure.search import find_structure
 from itemfair.programme.batch.plan import read_plan
+from itemfair.selection.structure import find_structure
 
 R = json.loads((Path(__file__).parents[1] / "reference/survey/design.json").read_text())
 DECLARED = {

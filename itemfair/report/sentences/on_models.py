@@ -17,6 +17,8 @@ def _unused_scores(f: Finding, w: Words) -> str:
 
 SENTENCES = {
     "not_converged": lambda f, w: " ".join(["NOT CONVERGED: do not rely on these results.", *f["problems"]]),
+    "direction_tie": "As many items run one way as the other, so the data cannot say which end is high. It was taken "
+    "from {items}, the first by name. For the other way, name the reversed items with reverse.",
     "guessing_added": _guessing_added,
     "custom_model": "The analyst changed the standard model by hand, adding or altering {additions}.",
     "skew_added": "The distribution of {w.noun} is clearly skewed, so the model allows for that.",

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.data.structure.pairs import Pairs
+from itemfair.selection.pairs import Pairs
 
 _LEAST_SD = 0.55  # two such scales correlate at 0.77
 _LEAST_ITEMS = 3

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.data.structure.answers import Answers
+from itemfair.data.answers import Answers
 from itemfair.data.survey import SurveyDesign
 
 _RIDGE = np.array([1e-6, 1.0, 20.0, 60.0])  # on the cubic's coefficients: a small group gets a straight line

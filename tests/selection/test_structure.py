@@ -5,7 +5,7 @@ import pytest
 import itemfair as fair
 from benchmarks.structure_study import simulate
 from itemfair.data.groups import split_groups
-from itemfair.data.structure.search import Structure, find_structure
+from itemfair.selection.structure import Structure, find_structure
 
 
 def names(start, stop):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby, takewhile
 
-from itemfair.data.structure.search import Structure
 from itemfair.findings import Finding
+from itemfair.selection.structure import Structure
 
 
 def trait_findings(structure: Structure, all_items: Sequence[str]) -> list[Finding]:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.fitting.optimiser import climb
+from itemfair.backend.optimiser import climb
 from itemfair.likelihood import Grid, Likelihood, Parameters
 from itemfair.likelihood.shapes import MOST_SKEW
 from itemfair.models.specification import Specification

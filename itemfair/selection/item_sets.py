@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.special import gammaln
 
-from itemfair.data.structure.pairs import Pairs
+from itemfair.selection.pairs import Pairs
 
 _LEAST_SD, _SHORT = 0.35, 12
 _LEAST_SD_AT_FIRST = 0.25  # until a set is known, the loadings absorb part of it

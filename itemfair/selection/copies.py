@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from itemfair.data.answers import Answers, people_needed
 from itemfair.data.names import natural
 from itemfair.data.responses import MISSING
-from itemfair.data.structure.answers import Answers, people_needed
 
 _SCREENED_PER_ITEM, _SCREENED_PEOPLE = 2_000, 600
 _LEAST_CORRELATION = 0.45  # with the closest source
@@ -22,15 +22,14 @@ _LUCK = 4  # further slips that a first look allows
 _LEAST_PREDICTED, _PER_SOURCE = 20, 10
 
 
-def repeats(scores: NDArray, items: Sequence[str], among: NDArray) -> dict[str, tuple[str, ...]]:
+def repeats(scores: NDArray, items: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """Each item whose scores follow from other items', with those items. Leaving them all out loses nothing.
 
-    Of several copies, the first by name is kept. Of a total and its parts, the parts are. Only the items
-    that `among` marks are looked at.
+    Of several copies, the first by name is kept. Of a total and its parts, the parts are.
     """
     glance = scores[:: len(scores) // 10_000 + 1]
     sample = scores[:: max(len(scores) // people_needed(glance, _SCREENED_PER_ITEM), 1)]
-    correlation = _correlations(sample) * np.outer(among, among)
+    correlation = _correlations(sample)
     suspects = np.flatnonzero(np.abs(correlation).max(axis=1) >= _LEAST_CORRELATION).tolist()
     # A part follows from the total and the other parts too, so items with the most categories go first.
     highest = sample.max(axis=0)

@@ -10,10 +10,10 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtri
 
-from itemfair.data.structure.search import ItemSet
-from itemfair.fitting.free_groups import FreeGroups, Point
 from itemfair.models.settings import AUTO
 from itemfair.models.specification import Specification
+from itemfair.selection.free_groups import FreeGroups, Point
+from itemfair.selection.structure import ItemSet
 
 _LEVEL = 1e-5  # of the likelihood-ratio test
 # Misfit hardly moves a flag until it costs this much log-likelihood, per item and in all.

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from itemfair.data.answers import people_needed
 from itemfair.data.groups import Grouped
-from itemfair.data.structure.answers import people_needed
-from itemfair.data.structure.item_sets import dependent_sets
-from itemfair.data.structure.pairs import pairs_of
-from itemfair.data.structure.traits import proposed_scales
+from itemfair.selection.item_sets import dependent_sets
+from itemfair.selection.pairs import pairs_of
+from itemfair.selection.traits import proposed_scales
 
 _ANSWERS_PER_ITEM, _PER_GROUP = 10_000, 300
 _LEAST_ITEMS = 5  # with fewer, a dependent pair cannot be told from the pair that is left
