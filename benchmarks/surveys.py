@@ -53,7 +53,7 @@ def simulated(replications: int) -> None:
             items, impact = fit.effect_sizes(), fit.impact().iloc[0]
             flagged, review = items["flagged"].to_numpy(bool), (items["verdict"] == REVIEW).to_numpy()
             of_items = flagged[BIASED:].mean(), review[BIASED:].mean(), flagged[:BIASED].mean()
-            rates.append([*of_items, impact["lower"] < IMPACT < impact["upper"], bool(fit.spec.settings.detected)])
+            rates.append([*of_items, impact["lower"] < IMPACT < impact["upper"], bool(fit.spec.selection.added)])
         print(f"| {name} | {' | '.join(f'{rate:.1%}' for rate in np.mean(rates, axis=0))} |", flush=True)
 
 

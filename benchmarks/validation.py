@@ -85,7 +85,7 @@ def trial(condition, seed):
     flags["scaling"] = _robust_scaling(data)
     if condition.slope_dif:
         flags["slopes"] = fit.slope_dif()["flagged"]
-    outcome = {"detected": bool(fit.spec.settings.detected)}
+    outcome = {"detected": bool(fit.spec.selection.added)}
     for method, flagged in flags.items():
         if flagged is not None:
             flagged = pd.Series(flagged, dtype="boolean").fillna(False).to_numpy(bool).reshape(-1, 20)

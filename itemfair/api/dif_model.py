@@ -7,7 +7,6 @@ from itemfair.api.dif_fit import DIFFit
 from itemfair.api.model import Model, read_testlets
 from itemfair.api.scales_model import SplitsIntoScales
 from itemfair.checks import check_choice
-from itemfair.data.direction import ItemRest
 from itemfair.data.item_groups import ItemSets
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
@@ -23,8 +22,7 @@ from itemfair.models.settings import (
     Slopes,
     default_link,
 )
-from itemfair.models.specification import Specification
-from itemfair.selection.preparing import prepare
+from itemfair.selection.record import Selection
 
 
 class DIFModel(SplitsIntoScales, Model[DIFFit]):
@@ -59,8 +57,9 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
     ordinal : {"graded", "gpcm"}
         The family for items with more than two categories: graded response or generalised partial credit.
     guessing : "auto", bool, float or mapping of items to floats
-        A floor under the chance of a right answer to a binary item. "auto" looks for floors, and fixes them if the
-        data clearly have them. Numbers are fixed floors, True samples each item's, and False has none.
+        A floor under the chance of a right answer to a binary item. "auto" looks for floors, except in a questionnaire,
+        and fixes them if they are clear and matter. Numbers are fixed floors, True samples each item's, and False has
+        none.
     skew : "auto", False, float or mapping of groups to floats
         The skewness of ability, from -0.9 to 0.9. "auto" looks for it likewise, and False keeps ability normal.
     random_responders : "auto", False or float
@@ -73,6 +72,10 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
     scales : mapping of name to items, or the name of an item feature, optional
         Such as ``{"A": "A?", "C": "C?"}``. Each scale has its own trait, impact and anchor, and the fit is a
         `ScalesFit`.
+    turn : bool
+        Turn reversed items round, as ``reverse=`` does when reading. False leaves every item as it was scored.
+    selection : Selection, optional
+        An earlier model's or fit's. It takes the place of `turn` and of the search behind every "auto".
     priors : Priors, optional
 
     Examples
@@ -104,6 +107,8 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
         testlets: ItemSets | Literal[False] = "auto",
         covariates: str | None = None,
         scales: ItemSets | None = None,
+        turn: bool = True,
+        selection: Selection | None = None,
         priors: Priors | None = None,
     ) -> None:
         check_choice("dif", dif, ("auto", "nonuniform", "uniform", None))
@@ -112,14 +117,9 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
             raise InputError("DIF is a difference between groups. Name the column that holds them with group=.")
         if pooled and reference is not None:
             raise InputError("With pooled=True every group is compared with the pool. Leave reference= out.")
-        grouped = prepare(data, group, reference, formulas=(covariates, dif_by), pooled=pooled).grouped
-        if dif == "auto":
-            # Slopes that are all near zero cannot be compared, and would trap the sampler.
-            curves = not equal_variance and slopes != "equal" and ItemRest(grouped.data.scores).share_a_trait
-            dif = "nonuniform" if curves else "uniform"
         settings = Settings(
             link=link or default_link(ordinal),
-            dif=dif if grouped.focal else None,
+            dif=dif if group else None,
             dif_by=dif_by,
             equal_variance=equal_variance,
             slopes=slopes,
@@ -131,4 +131,5 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
             covariates=covariates,
             priors=priors or Priors(),
         )
-        super().__init__(Specification(grouped, settings))
+        grouping = {"group": group, "reference": reference, "formulas": (covariates, dif_by), "pooled": pooled}
+        super().__init__(data, grouping, settings, turn, selection)

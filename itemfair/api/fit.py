@@ -20,6 +20,7 @@ from itemfair.results.anchors import Anchor
 from itemfair.results.bundles import testlet_table
 from itemfair.results.explanation import explain
 from itemfair.results.posterior import Posterior
+from itemfair.selection.record import Selection
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDDataLOO
@@ -45,6 +46,11 @@ class Fit:
     def __init__(self, spec: Specification, idata: xr.DataTree, verdict: Convergence | None = None) -> None:
         self.spec, self.idata, self._verdict = spec, idata, verdict
         self.posterior = Posterior(spec, idata)
+
+    @property
+    def selection(self) -> Selection:
+        """What the answers asked of the model. ``selection=`` declares the same model again."""
+        return self.spec.selection
 
     def convergence(self) -> Convergence:
         """The verdict of all checks: `ok`, and advice if not."""

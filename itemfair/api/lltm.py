@@ -11,9 +11,8 @@ from itemfair.data.responses import Responses
 from itemfair.errors import InputError
 from itemfair.models.priors import Priors
 from itemfair.models.settings import Guessing, Link, Ordinal, Settings, Skew, Slopes, default_link
-from itemfair.models.specification import Specification
 from itemfair.results import explanation
-from itemfair.selection.preparing import prepare
+from itemfair.selection.record import Selection
 
 
 class LLTMFit(Fit):
@@ -49,7 +48,7 @@ class LLTM(Model[LLTMFit]):
         Let each item depart from what its features predict. Without it, intervals are too narrow unless the features
         explain everything.
     slopes : {"equal", "free"}
-    link, ordinal, guessing, skew, testlets, covariates, priors
+    link, ordinal, guessing, skew, testlets, covariates, turn, selection, priors
         As in `DIFModel`. Testlets are modelled only if they are named.
 
     Examples
@@ -74,11 +73,12 @@ class LLTM(Model[LLTMFit]):
         skew: Skew = "auto",
         testlets: ItemSets | Literal[False] = False,
         covariates: str | None = None,
+        turn: bool = True,
+        selection: Selection | None = None,
         priors: Priors | None = None,
     ) -> None:
         if not isinstance(formula, str):
             raise InputError(f"The formula must be text, such as 'mode + btype', not {formula!r}.")
-        grouped = prepare(data, None, None, formulas=(covariates,)).grouped
         settings = Settings(
             features=formula,
             item_residual=item_residual,
@@ -91,4 +91,4 @@ class LLTM(Model[LLTMFit]):
             covariates=covariates,
             priors=priors or Priors(),
         )
-        super().__init__(Specification(grouped, settings))
+        super().__init__(data, {"group": None, "formulas": (covariates,)}, settings, turn, selection)

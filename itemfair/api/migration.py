@@ -1,13 +1,37 @@
-"""Bringing a fit that was saved in format 1 up to date. The curves of every draw stay exactly as they were."""
+"""Bringing a fit that was saved in an earlier format up to date. The curves of every draw stay exactly as they were."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from itemfair.data.direction import ItemRest
+from itemfair.data.groups import Grouped
+from itemfair.models.settings import Settings
 from itemfair.models.specification import Specification
 from itemfair.models.terms.shifts import centre
+from itemfair.selection.record import Choice, Selection
+from itemfair.selection.selecting import structure_beside
+
+
+def from_format_2(grouped: Grouped, saved: Mapping[str, Any]) -> Specification:
+    """The model of a file in format 1 or 2, which held no selection but for the options that the data switched on.
+
+    Its items were never turned, and their directions were found by starting from the plain total.
+    """
+    settings = Settings(**{name: each for name, each in saved.items() if name != "detected"}, before_format_3=True)
+    added = {name: getattr(settings, name) for name in saved["detected"]}
+    signs = ItemRest(grouped.data.scores, votes=np.ones(len(grouped.data.items))).directions
+    selection = Selection(
+        choices=tuple(Choice(name, "found", True, "This fit's file does not say why.") for name in added),
+        backwards=tuple(item for item, sign in zip(grouped.data.items, signs, strict=True) if sign < 0),
+        structure=structure_beside(grouped, replace(settings, testlets=False) if "testlets" in added else settings),
+        settled=added,
+    )
+    return Specification(grouped, settings, selection)
 
 
 def from_format_1(spec: Specification, idata: xr.DataTree) -> Specification:
@@ -41,4 +65,4 @@ def from_format_1(spec: Specification, idata: xr.DataTree) -> Specification:
     }
     for name, values in new.items():
         idata["posterior"][name] = xr.Variable(idata["posterior"][name].dims, values)
-    return Specification(spec.grouped, replace(spec.settings, slopes_alone=curves))
+    return Specification(spec.grouped, replace(spec.settings, slopes_alone=curves), spec.selection)

@@ -1,6 +1,7 @@
 """What the DIF model and the LLTM have in common."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,10 +17,11 @@ from itemfair.fitting.draws import Draws
 from itemfair.fitting.run_loop import Method, RunOptions, run
 from itemfair.fitting.threads import single_blas
 from itemfair.models.rough import steeper_grid
-from itemfair.models.settings import AUTO, Testlets
+from itemfair.models.settings import AUTO, Settings, Testlets
 from itemfair.models.specification import Specification
 from itemfair.results.anchors import Anchor, check_anchor
-from itemfair.selection.screening import screened
+from itemfair.selection.record import Selection
+from itemfair.selection.selecting import repeat, select
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -29,18 +31,28 @@ if TYPE_CHECKING:
 
 
 class Model[F: Fit]:
-    """A declared model. Declaring checks the data and the settings, and fits nothing."""
+    """A declared model. Declaring checks the data and the settings, and makes the `selection`."""
 
     _fit_type: type[F]
 
-    def __init__(self, declared: Specification) -> None:
-        self.declared = declared
-
-    @cached_property
-    def spec(self) -> Specification:
-        """The model with every "auto" settled, by a search of the data that runs when it is first needed."""
+    def __init__(
+        self, data: Responses, grouping: Mapping[str, Any], settings: Settings, turn: bool, selection: Selection | None
+    ) -> None:
         with single_blas():
-            return screened(self.declared)
+            if selection is None:
+                self._spec = select(data, grouping, settings, turn=turn)
+            else:
+                self._spec = repeat(data, grouping, settings, selection)
+
+    @property
+    def spec(self) -> Specification:
+        """The model with every "auto" settled."""
+        return self._spec
+
+    @property
+    def selection(self) -> Selection:
+        """What the answers ask of the model: what was found, what is used, and why."""
+        return self.spec.selection
 
     @cached_property
     def pymc(self) -> "pm.Model":
@@ -135,7 +147,7 @@ class Model[F: Fit]:
             anchor=anchor,
             progress=progress,
         )
-        record = {"method": method, "seed": options.seed, "anchor": check_anchor(anchor, self.declared)}
+        record = {"method": method, "seed": options.seed, "anchor": check_anchor(anchor, self.spec)}
 
         def judge(draws: Draws) -> tuple[tuple["xr.DataTree", Convergence], frozenset[str]]:
             idata, verdict = assemble(self.spec, draws, record)
@@ -151,7 +163,8 @@ class Model[F: Fit]:
 
     def __repr__(self) -> str:
         model = f"{type(self).__name__}: {self.spec.describe()}"
-        return "\n".join([model, f"Priors: {self.spec.describe_priors()}", self.spec.grouped.summary()])
+        priors = f"Priors: {self.spec.describe_priors()}"
+        return "\n".join([model, priors, self.spec.grouped.summary(), repr(self.selection)])
 
     def _changes(self) -> list[str]:
         """What the user added to `pymc`, or set anew."""

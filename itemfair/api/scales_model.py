@@ -20,11 +20,11 @@ from itemfair.selection.preparing import prepare
 class SplitsIntoScales:
     """Makes a model's constructor return a `ScalesModel` of such models when it is given `scales`."""
 
-    declared: Specification
+    spec: Specification
 
     @property
     def grouped(self) -> Grouped:
-        return self.declared.grouped
+        return self.spec.grouped
 
     def __new__(cls, *arguments: Any, scales: ItemSets | None = None, **options: Any) -> Self:
         if scales is None:
@@ -36,6 +36,8 @@ class ScalesModel:
     """What ``DIFModel(..., scales=...)`` gives: an ordinary model of each scale, which ``model["name"]`` returns."""
 
     def __init__(self, declare: Callable[..., Any], data: Responses, *, scales: ItemSets, **options: Any) -> None:
+        if options.get("selection") is not None:
+            raise InputError("A selection is of one scale's items. Leave out scales=, and give it that scale's data.")
         # Whatever is wrong with the groups is said once, and not blamed on a scale.
         self.grouped = prepare(
             data, options.get("group"), options.get("reference"), turn=False, pooled=bool(options.get("pooled"))
@@ -52,9 +54,9 @@ class ScalesModel:
         seed = secrets.randbits(32) if seed is None else seed
         anchors, fits = {}, {}
         for name, model in self.models.items():
-            anchors[name] = anchor_of(anchor, name, model.declared.grouped.all_items, self.grouped.all_items)
+            anchors[name] = anchor_of(anchor, name, model.spec.grouped.all_items, self.grouped.all_items)
             with _naming(name):
-                check_anchor(anchors[name], model.declared)
+                check_anchor(anchors[name], model.spec)
         for name, model in self.models.items():
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), _naming(name):
                 fits[name] = model.fit(anchor=anchors[name], seed=seed, **options)

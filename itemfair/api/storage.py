@@ -13,7 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from xarray.backends import H5NetCDFStore
 
-from itemfair.api.migration import from_format_1
+from itemfair.api.migration import from_format_1, from_format_2
 from itemfair.api.stored_design import put_design, take_design
 from itemfair.data.groups import Grouped
 from itemfair.data.names import label
@@ -22,9 +22,10 @@ from itemfair.errors import InputError
 from itemfair.models.priors import Priors
 from itemfair.models.settings import Settings
 from itemfair.models.specification import Specification
+from itemfair.selection.record import Selection
 from itemfair.writing import write_private
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _ARRAYS = {"choices": ("person_number", "item_number"), "reached": ("person_number",), "positions": ("item_number",)}
 
 
@@ -36,6 +37,8 @@ def as_tree(spec: Specification, idata: xr.DataTree) -> xr.DataTree:
     covariates = data.covariates[list(dict.fromkeys(used))]
     record = {
         "settings": asdict(spec.settings),
+        "selection": spec.selection.to_dict(),
+        "turned": sorted(data.turned),
         "categories": [np.array(scale).tolist() for scale in data.categories],
         "exclusions": [asdict(each) for each in data.exclusions],
         "options": dict(data.options),
@@ -112,6 +115,7 @@ def from_tree(idata: xr.DataTree) -> tuple[Specification, xr.DataTree]:
         exclusions=tuple(Exclusion(**each | {"names": tuple(each["names"])}) for each in record["exclusions"]),
         design=take_design(idata),
         declared=frozenset(record.get("declared", ())),
+        turned=frozenset(record.get("turned", ())),
         **kept,
     )
     grouped = Grouped(
@@ -121,9 +125,10 @@ def from_tree(idata: xr.DataTree) -> tuple[Specification, xr.DataTree]:
         untested=pd.DataFrame(record["untested"], dtype="str"),
         **{name: tuple(record[name]) for name in ("columns", "labels", "all_items", "notes")},
     )
-    saved = record["settings"]
-    settings = Settings(**saved | {"priors": Priors(**saved["priors"]), "detected": tuple(saved["detected"])})
-    spec = Specification(grouped, settings)
+    saved = record["settings"] | {"priors": Priors(**record["settings"]["priors"])}
+    if "selection" in record:
+        return Specification(grouped, Settings(**saved), Selection.from_dict(record["selection"])), idata
+    spec = from_format_2(grouped, saved)
     return from_format_1(spec, idata) if version == 1 else spec, idata
 
 

@@ -103,7 +103,7 @@ def dif(
         **model.arguments(),
     )
     if not scales:
-        check_cut(cut, declared.declared)
+        check_cut(cut, declared.spec)
     print(wanted.describe(declared.grouped), end="\n\n", flush=True)
     chosen = "robust" if not anchor else anchor[0] if anchor in (["robust"], ["mean"]) else split_commas(anchor)
     fit = declared.fit(anchor=chosen, **sampling.arguments())

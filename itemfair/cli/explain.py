@@ -55,7 +55,7 @@ def explain(
     if data.features.columns.empty:
         raise InputError("The items have no features. Give --features a table with a column item and a row per item.")
     declared = LLTM(data, formula, item_residual=item_residual, slopes=slopes, **model.arguments())
-    print(wanted.describe(declared.declared.grouped), end="\n\n", flush=True)
+    print(wanted.describe(declared.spec.grouped), end="\n\n", flush=True)
     fit = declared.fit(**sampling.arguments())
     print(fit.summary(**vars(wanted), data=False), flush=True)
     with replacing(out, FILES) as draft:

@@ -31,6 +31,8 @@ class ModelOptions:
         itemfair dif finds passages, and models them if they could move a verdict.
     covariates
         A formula in the person columns, such as 'age + school', for a latent regression.
+    turn
+        Turn reversed items round, as --reverse does. --no-turn leaves every item as it was scored.
     prior
         A prior scale to change, such as --prior.dif 0.5.
     """
@@ -41,6 +43,7 @@ class ModelOptions:
     skew: float | Literal["auto", "none"] = "auto"
     testlets: Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())] = None
     covariates: str | None = None
+    turn: bool = True
     prior: Annotated[dict[str, float], Parameter(show_default=False, negative=())] = field(default_factory=dict)
 
     def arguments(self) -> dict[str, Any]:
@@ -49,7 +52,7 @@ class ModelOptions:
         if unknown := set(scales) - set(vars(Priors())):
             raise InputError(f"There is no prior {unknown.pop()!r}. Choose from {', '.join(vars(Priors()))}.")
         words: dict[Any, bool] = {"estimate": True, "none": False}
-        named = {"link": self.link, "ordinal": self.ordinal, "covariates": self.covariates}
+        named = {"link": self.link, "ordinal": self.ordinal, "covariates": self.covariates, "turn": self.turn}
         shapes: dict[str, Any] = {
             "guessing": words.get(self.guessing, self.guessing),
             "skew": words.get(self.skew, self.skew),

@@ -24,9 +24,9 @@ _LEAST_MEAN_ERROR = 0.03  # of an item's range, as a root mean square over the i
 def fit_findings(posterior: Posterior, effects: pd.DataFrame | None, ci_prob: float) -> Iterator[Finding]:
     """Several traits, the distribution of scores, and items and sets of items. `effects` is the table of verdicts."""
     spec = posterior.spec
-    if spec.structure.scales:
+    if spec.selection.structure.scales:
         # Every other kind of misfit would follow from this one.
-        yield from trait_findings(spec.structure, spec.grouped.all_items)
+        yield from trait_findings(spec.selection.structure, spec.grouped.all_items)
         return
     sets = _unmodelled(spec)
     data, model = posterior.once("tallies", lambda: tallies(spec, posterior.mean_parameters, sets))
@@ -42,7 +42,7 @@ def fit_findings(posterior: Posterior, effects: pd.DataFrame | None, ci_prob: fl
 
 def _unmodelled(spec: Specification) -> list[list[int]]:
     """The dependent sets, but for those that lie within one of the model's testlets."""
-    sets = [[spec.data.items.index(item) for item in each.items] for each in spec.structure.sets]
+    sets = [[spec.data.items.index(item) for item in each.items] for each in spec.selection.structure.sets]
     return [each for each in sets if spec.testlet_codes[each].min() < 0 or np.ptp(spec.testlet_codes[each])]
 
 

@@ -1,6 +1,7 @@
 """The check of a fit's grid against a much finer one."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from itemfair.models.specification import Specification
 _DRAWS_CHECKED = 6
 
 
-def grid_facts(spec: Specification, grid: Grid, values: Mapping[str, NDArray], cores: int = 1) -> dict[str, float]:
+def grid_facts(spec: Specification, grid: Grid, values: Mapping[str, NDArray], cores: int = 1) -> dict[str, Any]:
     """The grid, and how much its error in the log-likelihood varies between draws: a constant error moves nothing."""
     pooled = {name: values[name].reshape(-1, *spec.shape(name)) for name in spec.variables}
     # The steepest draws make the narrowest posteriors of ability, so those are included.

@@ -27,7 +27,7 @@ class Gibbs:
         settings, priors = spec.settings, spec.settings.priors
         other = set(spec.variables) - _COVERED - {spec.sd_name} or spec.grouped.pooled
         if other or settings.link != "probit" or settings.guessing or spec.skews.any():
-            plain = " and ".join(f"{name}=False" for name in settings.detected)
+            plain = " and ".join(f"{name}=False" for name in spec.selection.added)
             raise InputError(
                 "The Gibbs sampler covers binary items under the probit link, with free slopes, a reference group, and "
                 "no guessing, skew, testlets, random responders or covariates. Use method='nuts' for this model"

@@ -25,7 +25,7 @@ class Problem(NamedTuple):
     group: NDArray
     free: NDArray  # (group, item): the item's direction where it may have DIF, and 0 elsewhere
     direction: NDArray
-    # Prior SDs. Those of slope DIF and of the groups' log SD are 0 if the model lacks them. With slope DIF, its SD
+    # Prior SDs. Those of slope DIF and of the groups' log SD are 0 if the model lacks them. That of slope DIF
     # is in mean slopes, and that of the slopes is the scale of a half-normal prior on `State.scale`.
     slope_sd: float
     easiness_sd: float
@@ -66,11 +66,10 @@ def sweep(problem: Problem, state: State, rng: Any, times: int) -> None:
     for _ in range(times):
         sums = _people(problem, state, rng)
         _items(problem, state, sums, rng)
-        if problem.steeper_sd:
-            # Proposed from the conditional under a flat prior.
-            proposal = math.sqrt(_dot(state.slope, state.slope) / (2 * rng.standard_gamma((len(state.slope) - 1) / 2)))
-            if -rng.standard_exponential() < (state.scale[0] ** 2 - proposal**2) / (2 * problem.slope_sd**2):
-                state.scale[0] = proposal
+        # Proposed from the conditional under a flat prior.
+        proposal = math.sqrt(_dot(state.slope, state.slope) / (2 * rng.standard_gamma((len(state.slope) - 1) / 2)))
+        if -rng.standard_exponential() < (state.scale[0] ** 2 - proposal**2) / (2 * problem.slope_sd**2):
+            state.scale[0] = proposal
         for group in range(1, len(state.impact)):
             _dif(problem, state, sums[group], group, rng)
             _distribution(problem, state, group, rng)

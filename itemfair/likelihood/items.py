@@ -12,7 +12,7 @@ from itemfair.backend.symbols import call
 from itemfair.likelihood import kernel
 from itemfair.likelihood.families import FAMILIES
 from itemfair.likelihood.links import LINKS
-from itemfair.likelihood.quadrature import MOST_TESTLET_NODES, Grid
+from itemfair.likelihood.quadrature import MOST_TESTLET_NODES, factor_rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +84,7 @@ class Items:
             slope, intercept = parameters.slope * flatter, parameters.intercept * flatter[..., None]
             return self.given_testlets(Parameters(slope, intercept, parameters.floor), abilities)
         steepest = np.nanmax(np.abs(loading)) * (1.7 if self.link == "probit" else 1) * self.n_steps**0.5
-        rule = Grid(testlet_nodes=min(19 + int(6 * steepest), MOST_TESTLET_NODES)).testlet_rule
+        rule = factor_rule(min(19 + int(6 * steepest), MOST_TESTLET_NODES))
         moved = (replace(parameters, intercept=parameters.intercept + u * loading[..., None]) for u in rule[0])
         parts = (weight * self.given_testlets(each, abilities) for each, weight in zip(moved, rule[1], strict=True))
         return reduce(np.add, parts)

@@ -20,6 +20,7 @@ from itemfair.likelihood.summation import BY_PATTERN
 
 _PER_PERSON = ("scores", "groups", "cells", "weights")
 _ARGUMENTS = (*_PER_PERSON, "items", "n_groups", "n_cells", "skews", "testlets", "random_chance")
+_PROBIT_INFORMATION, _LOGIT_INFORMATION = 0.64, 0.25  # the most that a right-or-wrong item of slope 1 gives
 
 
 class Likelihood:
@@ -124,9 +125,11 @@ class Likelihood:
 
     def control(self, grid: Grid, want: int) -> NDArray[np.float64]:
         """The array that directs a call of the kernel."""
-        rule = np.empty((2, 0)) if self.testlets is None else grid.testlet_rule
-        header = [grid.n_nodes, grid.reach, grid.negligible, want, True, rule.shape[1]]
-        return np.concatenate([header, self.shapes.ravel(), rule.ravel()])
+        rules = [] if self.testlets is None else grid.testlet_rules(len(self._testlet_members))
+        most = max((rule.shape[1] for rule in rules), default=0)
+        header = [grid.n_nodes, grid.reach, grid.negligible, want, True, most]
+        counted = (part for rule in rules for part in (rule.shape[1], rule))
+        return np.concatenate([header, self.shapes, *counted], axis=None)
 
     def flat_call(self, grid: Grid, want: int) -> tuple[int, NDArray, NDArray, NDArray]:
         """The address of `kernel.marginal` and its first three arguments, for a call that writes derivatives only."""
@@ -215,18 +218,35 @@ class Likelihood:
             return abs(counts @ error) < tolerance * (1 + counts.sum() / 1e4) and np.sqrt(counts @ error**2) < tolerance
 
         margin = np.abs(parameters.offset).max(initial=0) + 2 * np.abs(self.skews).max()
-        grid = Grid(24, float(margin), 0.0, Grid.testlet_nodes if self.testlets is None else 7)
+        grid = Grid(24, float(margin), 0.0, self._fewest_testlet_nodes(parameters))
         while True:
-            more, deeper = grid.with_more_nodes(), grid.with_more_testlet_nodes()
-            if self.testlets is not None and grid.testlet_nodes < MOST_TESTLET_NODES and not agree(grid, deeper):
-                grid = deeper
-            elif grid.n_nodes < MOST_NODES and not agree(grid, more):
-                grid = more
-            else:
+            better = []
+            if self.testlets is not None and max(grid.testlet_nodes) < MOST_TESTLET_NODES:
+                better.append(grid.with_more_testlet_nodes().with_more_testlet_nodes())
+            if grid.n_nodes < MOST_NODES:
+                # A few people with extreme answers need reach, which costs next to nothing as far nodes are skipped.
+                better += [grid.wider(), grid.with_more_nodes()]
+            if not (needed := next((each for each in better if not agree(grid, each)), None)):
                 break
+            grid = needed if needed.testlet_nodes == grid.testlet_nodes else grid.with_more_testlet_nodes()
         # A guessing floor can give a posterior a second peak, and then it may be that no node can be skipped.
         skipping = (replace(grid, negligible=share) for share in (1e-3, 1e-4, 1e-5, 1e-7, 1e-9))
         return next((each for each in skipping if agree(each, grid)), grid)
+
+    def _fewest_testlet_nodes(self, parameters: Parameters) -> tuple[int, ...]:
+        """In proportion to how sharply each testlet's answers pin its factor down."""
+        if self.testlets is None:
+            return Grid.testlet_nodes
+        loading = np.abs(self._inputs(parameters)[-1]).max(axis=0)
+        information = loading**2 * (_PROBIT_INFORMATION if self.items.link == "probit" else _LOGIT_INFORMATION)
+        nodes = 1 + 4 * np.sqrt(1 + self._testlet_members @ information)
+        return tuple(np.minimum(nodes, MOST_TESTLET_NODES).astype(int).tolist())
+
+    @cached_property
+    def _testlet_members(self) -> NDArray[np.bool_]:
+        """(testlet, item)."""
+        assert self.testlets is not None
+        return np.unique(self.testlets[self.testlets >= 0])[:, None] == self.testlets
 
     @property
     def _kernel(self) -> Any:

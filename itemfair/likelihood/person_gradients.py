@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from itemfair.likelihood.items import Items, Parameters, floats, or_zero
-from itemfair.likelihood.quadrature import Grid
+from itemfair.likelihood.quadrature import Grid, factor_rule
 
 if TYPE_CHECKING:
     from itemfair.likelihood.marginal import Likelihood
@@ -25,7 +25,7 @@ def person_gradients(people: Likelihood, parameters: Parameters, grid: Grid, pos
     out = np.zeros((len(people.scores), n_items, items.n_steps + 1 + (people.testlets is not None)))
     for group in np.unique(people.groups):
         curves = Parameters(parameters.slope[group], parameters.intercept[group], floor, testlet_slope=loading[group])
-        members, u, weights = np.flatnonzero(people.groups == group), *grid.testlet_rule
+        members, u, weights = np.flatnonzero(people.groups == group), *factor_rule(max(grid.testlet_nodes))
         alone = _tables(items, curves, grid.nodes, np.zeros(grid.n_nodes))
         crossed = grid.nodes.repeat(len(u)), np.tile(u, grid.n_nodes)
         together = alone if people.testlets is None else _tables(items, curves, *crossed)

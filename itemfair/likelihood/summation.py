@@ -37,7 +37,7 @@ from itemfair.likelihood.tables import BY_FLOOR, BY_SLOPE, BY_STEP, BY_TESTLET_S
 from itemfair.likelihood.testlets import Testlets, differentiate, integrate
 
 # The float array that directs one call. With no nodes the result is zero. It ends with each group's row of
-# `shapes.skew_normal` and, with testlets, `Grid.testlet_rule`.
+# `shapes.skew_normal` and, with testlets, `Testlets.rules`. TESTLET_NODES is the most that any has.
 N_NODES, REACH, NEGLIGIBLE, WANT, BY_PATTERN, TESTLET_NODES, SHAPES = range(7)
 # Each level adds to the one before, except that POSTERIOR replaces GRADIENT.
 TOTAL, GRADIENT, POSTERIOR = range(3)
@@ -119,8 +119,8 @@ def marginal(layout: Pointer, control: Pointer, weights: Pointer, given: Pointer
     memo = count + n_blocks * most
     sums = memo + n_blocks * notes
     if WITH_TESTLETS:
-        rule = control + (SHAPES + 3 * layout[N_GROUPS])
-        testlets = Testlets(layout[N_TESTLETS], n_factor_nodes, rule, sums + n_sums, sums + n_sums + most)
+        rules = control + (SHAPES + 3 * layout[N_GROUPS])
+        testlets = Testlets(layout[N_TESTLETS], rules, sums + n_sums, sums + n_sums + most)
     by_pattern, at_random = control[BY_PATTERN] > 0, as_rows(layout + layout[packing.RANDOM])
     spacing = 2 * control[REACH] / (n_blocks * WIDTH - 1)
     first_nodes, stride = lane_numbers() * spacing - control[REACH], WIDTH * spacing

@@ -29,6 +29,9 @@ class Predictor:
     step : (group, item, threshold)
         Each threshold's distance from the item's mean threshold.
     mean, sd : (group, 1)
+    testlet_slope, stretch : (1, item)
+        Each item's slope on its testlet's factor, and how much steeper its curve is at a given value of that factor.
+        The other fields are then those of curves that are averaged over the factor.
     extras : dict
         The other fields of `Parameters`.
     """
@@ -40,6 +43,8 @@ class Predictor:
     mean: Any = 0.0
     sd: Any = 1.0
     testlet_sd: Any = None
+    testlet_slope: Any = None
+    stretch: Any = None
     cells: Cells | None = None
     extras: dict[str, Any] = field(default_factory=dict)
 
@@ -57,10 +62,15 @@ class Predictor:
         fields = {"slope": own * self.sd, "intercept": centre[..., None] + self.step, **self.extras}
         if self.testlet_sd is not None:
             fields["testlet_slope"] = own * self.testlet_sd
+        if self.testlet_slope is not None:
+            fields["testlet_slope"] = self.testlet_slope + self.xp.zeros_like(own)
         if self.cells and not by_group:
             for name, after in {"slope": 1, "intercept": 2, "testlet_slope": 1, "random_share": 0}.items():
                 if name in fields:
                     fields[name] = fields[name][(..., self.cells.groups, *[slice(None)] * after)]
             fields["slope"] = fields["slope"] * self.cells.sd
             fields["intercept"] = fields["intercept"] + self.cells.shift[..., None]
+        if self.stretch is not None:
+            fields["slope"] = fields["slope"] * self.stretch
+            fields["intercept"] = fields["intercept"] * self.stretch[..., None]
         return Parameters(**fields)

@@ -14,8 +14,8 @@ class Priors:
     Attributes
     ----------
     discrimination : float
-        SD of the normal prior on each slope, most of which are kept positive. With non-uniform DIF that SD is learnt,
-        and this is the scale of its half-normal prior.
+        Slopes have a normal prior, and most are kept positive. Its SD is learnt, and this is the scale of the
+        half-normal prior on that SD, or on the slope if all are equal.
     easiness : float
         SD of the normal prior on each item's easiness, or on their mean in the LLTM.
     dif : float
@@ -41,7 +41,7 @@ class Priors:
     residual_sd : float
         Scale of the half-normal prior on the SD of the LLTM's item residuals.
     testlet_sd : float
-        Mean of the gamma prior, of shape 2, on each testlet's SD.
+        Mean of the gamma prior, of shape 2, on each testlet's loading in probits: its SD, for items of slope 1.
     random_share : float
         Mean of the beta prior on the share of each group who answer at random.
 

@@ -32,12 +32,14 @@ def default_link(ordinal: Ordinal) -> Link:
 class Settings:
     """See `DIFModel` and `LLTM` for the meaning of each field.
 
-    `features` is the LLTM's formula. `detected` names the settings that were "auto" and that the data switched on.
+    `features` is the LLTM's formula. The selection replaces every "auto" before there is a model.
     `slopes_alone` is the non-uniform model of files in format 1: no threshold DIF, and covariates in each group's SDs.
+    `before_format_3` is the model of files in formats 1 and 2: testlets' loadings are in proportion to the slopes, and
+    the slopes' scale is learnt only with non-uniform DIF.
     """
 
     link: Link = "probit"
-    dif: DIFKind = None
+    dif: DIFKind | Literal["auto"] = None
     equal_variance: bool = False
     slopes: Slopes = "free"
     ordinal: Ordinal = "graded"
@@ -50,12 +52,12 @@ class Settings:
     features: str | None = None
     item_residual: bool = False
     priors: Priors = field(default_factory=Priors)
-    detected: tuple[str, ...] = ()
     slopes_alone: bool = False
+    before_format_3: bool = False
 
     def __post_init__(self) -> None:
         check_choice("link", self.link, ("probit", "logit"))
-        check_choice("dif", self.dif, ("uniform", "nonuniform", None))
+        check_choice("dif", self.dif, (AUTO, "nonuniform", "uniform", None))
         check_choice("equal_variance", self.equal_variance, (False, True))
         check_choice("slopes", self.slopes, ("free", "equal"))
         check_choice("ordinal", self.ordinal, ("graded", "gpcm"))

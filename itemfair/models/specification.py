@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.data.direction import directions
 from itemfair.data.groups import Grouped
 from itemfair.data.names import choose, find, listing
 from itemfair.errors import InputError
@@ -17,13 +16,13 @@ from itemfair.likelihood import Items, Likelihood, Parameters
 from itemfair.models.covariate_cells import CovariateCells
 from itemfair.models.predictor import Predictor
 from itemfair.models.rough import Rough
-from itemfair.models.settings import AUTO, Settings
+from itemfair.models.settings import Settings
 from itemfair.models.terms import TERMS, predictor
 from itemfair.models.terms.regression import check_apart_from_groups
-from itemfair.selection.structure import Structure, find_structure
 
 if TYPE_CHECKING:
     from itemfair.data.formula import Design
+    from itemfair.selection.record import Selection
 
 MIN_ITEMS = 3
 MAX_PARAMETERS = 40_000  # their draws fill about 1 GB
@@ -32,12 +31,12 @@ MAX_PARAMETERS = 40_000  # their draws fill about 1 GB
 class Specification:
     """The data, the settings, the terms that they call for, and the shapes and constants that follow."""
 
-    def __init__(self, grouped: Grouped, settings: Settings) -> None:
-        self.grouped, self.settings, self.data = grouped, settings, grouped.data
+    def __init__(self, grouped: Grouped, settings: Settings, selection: Selection) -> None:
+        self.grouped, self.settings, self.selection, self.data = grouped, settings, selection, grouped.data
         sizes = self.data.n_categories
         if len(sizes) < MIN_ITEMS:
             raise InputError(f"Only {listing(self.data.items)} can be analysed, and a model needs {MIN_ITEMS} items.")
-        floored = bool(settings.guessing) and settings.guessing != AUTO
+        floored = bool(settings.guessing)
         if floored and sizes.min() > 2:
             raise InputError("A guessing floor is for items scored right or wrong, and there are none. Leave it off.")
         items = Items(sizes, tuple("graded" if size == 2 else settings.ordinal for size in sizes), settings.link)
@@ -64,11 +63,10 @@ class Specification:
                 "Fit fewer groups at a time, or one form at a time."
             )
 
-    def changed(self, settings: Settings) -> Specification:
+    def changed(self, settings: Settings, selection: Selection | None = None) -> Specification:
         """The same data under other settings, keeping what was worked out from the answers alone."""
-        other = Specification(self.grouped, settings)
-        known = vars(self).keys() & {"structure"} | {"answers", "directions", "rough"}
-        vars(other).update({name: getattr(self, name) for name in known})
+        other = Specification(self.grouped, settings, selection or self.selection)
+        vars(other).update(answers=self.answers, rough=self.rough)
         return other
 
     @property
@@ -97,22 +95,13 @@ class Specification:
     @cached_property
     def directions(self) -> NDArray:
         """-1 for an item that runs against most others. Equal slopes have one sign."""
-        return directions(self.data.scores) if self.settings.slopes == "free" else np.ones(len(self.data.items))
-
-    @cached_property
-    def structure(self) -> Structure:
-        """The dependent items and the traits that the answers show."""
-        found = find_structure(self.grouped)
-        # Whoever declares passages has said that they are not traits. One scale may be the items in none.
-        declared = {
-            item for items in self.testlets.values() for item in items if "testlets" not in self.settings.detected
-        }
-        outside = sum(2 * len(declared.intersection(scale)) < len(scale) for scale in found.scales)
-        return found if outside > 1 else replace(found, scales=())
+        backwards = self.selection.backwards if self.settings.slopes == "free" else ()
+        return np.where(np.isin(self.data.items, backwards), -1.0, 1.0)
 
     @cached_property
     def rough(self) -> Rough:
-        return Rough.of(self.data.scores, self.items.n_categories, self.settings)
+        rough = Rough.of(self.data.scores, self.items.n_categories, self.settings)
+        return rough if rough.slope @ self.directions > 0 else replace(rough, slope=-rough.slope)
 
     @cached_property
     def cells(self) -> tuple[NDArray, NDArray]:
@@ -188,7 +177,7 @@ def _floors(settings: Settings, grouped: Grouped) -> NDArray:
     if isinstance(given, Mapping):
         for pattern, floor in given.items():
             floors |= dict.fromkeys(choose(pattern, grouped.all_items, "item"), floor)
-    elif not isinstance(given, str):
+    else:
         floors = dict.fromkeys(floors, settings.priors.guessing_mean if given is True else float(given))
     return np.array([floors[item] for item in grouped.data.items]) * (grouped.data.n_categories == 2)
 
@@ -196,7 +185,7 @@ def _floors(settings: Settings, grouped: Grouped) -> NDArray:
 def _skews(settings: Settings, grouped: Grouped) -> NDArray:
     given = settings.skew
     if not isinstance(given, Mapping):
-        return np.full(len(grouped.labels), 0.0 if isinstance(given, str) else float(given))
+        return np.full(len(grouped.labels), float(given))
     named = {find(name, grouped.labels, "group"): skew for name, skew in given.items()}
     return np.array([named.get(name, 0.0) for name in grouped.labels])
 

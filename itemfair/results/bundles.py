@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from itemfair.data.groups import favours
@@ -18,7 +19,16 @@ from itemfair.results.verdicts import cutoffs
 def testlet_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
     testlets = _testlets(posterior)
     names = pd.DataFrame({"testlet": list(testlets), "items": [", ".join(items) for items in testlets.values()]})
-    return names.join(summarise(posterior.sampled["testlet_sd"], "testlet_sd", ci_prob))
+    return names.join(summarise(_testlet_sds(posterior), "testlet_sd", ci_prob))
+
+
+def _testlet_sds(posterior: Posterior) -> NDArray:
+    """(chain, draw, testlet): a set's loadings on its factor, over its slopes on ability."""
+    if "testlet_sd" in posterior.sampled:
+        return posterior.sampled["testlet_sd"]
+    spec, curves = posterior.spec, posterior.parameters(posterior.spaced(2000), by_group=True)
+    members = spec.testlet_codes[:, None] == np.arange(len(spec.testlets))
+    return (np.abs(curves.testlet_slope[:, 0]) @ members / (np.abs(curves.slope[:, 0]) @ members))[None]
 
 
 def bundle_table(gaps: ScoreGaps) -> pd.DataFrame:

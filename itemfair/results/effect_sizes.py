@@ -38,7 +38,7 @@ def _allowing_for_traits(gaps: ScoreGaps) -> pd.DataFrame:
     can those of a minor scale be judged, since people are matched on other traits than theirs.
     """
     table, posterior = _under_every_anchor(gaps), gaps.posterior
-    if not (scales := posterior.spec.structure.scales):
+    if not (scales := posterior.spec.selection.structure.scales):
         return table
     scale = table["item"].map({item: k for k, items in enumerate(scales) for item in items})
     signs = pd.Series(np.sign(posterior.mean_parameters.slope.sum(axis=0)), posterior.spec.data.items)

@@ -46,7 +46,7 @@ class Posterior:
                 self.run["grid_nodes"],
                 self.run["grid_margin"],
                 self.run["grid_negligible"],
-                self.run.get("grid_testlet_nodes", 31),
+                tuple(np.atleast_1d(self.run.get("grid_testlet_nodes", 31)).tolist()),
             )
         return self.spec.likelihood.choose_grid(self.mean_parameters).finer()
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from itemfair.backend.optimiser import climb
-from itemfair.likelihood import Grid, Likelihood, Parameters
+from itemfair.likelihood import Grid, Items, Likelihood, Parameters
 from itemfair.likelihood.shapes import MOST_SKEW
 from itemfair.models.specification import Specification
 
@@ -20,6 +20,7 @@ _MOST_OF_PASS_RATE = 0.6
 _MOST_RANDOM = 0.4
 _CHANCES = (0.25, 0.5, 0.33, 0.2, 0.1)
 _SKEW_SD = 0.5  # draws a small group's skew towards none
+_FIRST_LOADING, _MOST_LOADING = 0.8, 4.0  # of a set, in probits
 _NUDGE = 1e-3
 _FREED = {"guessing": ["floor"], "skew": ["skew"], "random_responders": ["random_share"]}
 
@@ -31,18 +32,16 @@ class FreeGroups:
     spec: Specification
     people: NDArray[np.intp]
     likelihood: Likelihood
-    testlet_sds: list[float]  # if they are known
     answers: NDArray  # (group, item)
 
     @classmethod
-    def of(cls, spec: Specification, most_people: int, testlet_sds: list[float]) -> FreeGroups:
-        """Testlets keep the SDs given. Otherwise those are estimated, or other features would make up for them."""
+    def of(cls, spec: Specification, most_people: int) -> FreeGroups:
         likelihood, people = spec.likelihood, np.arange(len(spec.rows))
         if len(people) > most_people:
             people = np.sort(np.random.default_rng(0).choice(people, most_people, replace=False))
             likelihood = likelihood.select(people)
         answers = [(likelihood.scores[likelihood.groups == g] >= 0).sum(axis=0) for g in range(likelihood.n_groups)]
-        return cls(spec, people, likelihood, testlet_sds, np.array(answers))
+        return cls(spec, people, likelihood, np.array(answers))
 
     def start(self) -> Point:
         spec, thresholds, by_group = self.spec, self.spec.rough.thresholds, np.ones((self.likelihood.n_groups, 1))
@@ -53,7 +52,7 @@ class FreeGroups:
             "regression": np.zeros(len(spec.coords.get("covariate", ()))),
             "floor": np.zeros(len(thresholds)),
             "skew": spec.skews,
-            "testlet_sd": np.array(self.testlet_sds or [1.0] * len(spec.testlets)),
+            "loading": np.full(len(spec.testlets), _FIRST_LOADING),
             "random_share": 0.03 * by_group[:, 0] * (self.likelihood.random_chance is not None),
             "chance": np.array(self.likelihood.random_chance or 0.0),
         }
@@ -75,6 +74,11 @@ class FreeGroups:
         likelihood = self._with(point, features).with_skews(point["skew"])
         return likelihood.per_person(self._parameters(likelihood, point), self._grid(likelihood, point))
 
+    def curves(self, point: Point, features: tuple[str, ...]) -> tuple[Items, Parameters]:
+        """Each group's item curves against its own standardised ability, averaged over the sets' factors."""
+        likelihood = self._with(point, features)
+        return likelihood.items, self._parameters(likelihood, point | {"loading": 0 * point["loading"]})
+
     def _with(self, point: Point, features: tuple[str, ...]) -> Likelihood:
         likelihood = self._floored if "guessing" in features else self.likelihood
         return likelihood.with_random_chance(float(point["chance"])) if "random_responders" in features else likelihood
@@ -89,8 +93,8 @@ class FreeGroups:
         return _MOST_OF_PASS_RATE * passed * (self.spec.items.n_categories == 2)
 
     def _ascend(self, likelihood: Likelihood, point: Point, features: tuple[str, ...]) -> Point:
-        names = ["slope", "top", "drop", "regression", *(name for each in features for name in _FREED[each])]
-        names += [] if self.testlet_sds else ["testlet_sd"]
+        names = ["slope", "top", "drop", "regression", "loading"]
+        names += [name for each in features for name in _FREED[each]]
         ends = np.cumsum([point[name].size for name in names])[:-1]
         limits: dict = {"drop": (0.01 if self.spec.settings.ordinal == "graded" else -np.inf, np.inf)}
         limits |= {
@@ -98,7 +102,7 @@ class FreeGroups:
             "skew": (-MOST_SKEW, MOST_SKEW),
             "random_share": (1e-4, _MOST_RANDOM),
         }
-        limits["testlet_sd"] = (0.05, 3)
+        limits["loading"] = (0.05, _MOST_LOADING)
         low, high = ({name: limits.get(name, (-np.inf, np.inf))[side] for name in names} for side in (0, 1))
 
         def join(values: dict) -> NDArray:
@@ -141,10 +145,14 @@ class FreeGroups:
         floor = spec.floors if "guessing" in spec.items.families else point["floor"]
         offset = spec.constants["cell_design"] @ point["regression"] if spec.covariate_design else np.empty(0)
         share = point["random_share"] if likelihood.random_chance else np.empty(0)
-        return Parameters(point["slope"], intercept, floor, offset, share, point["slope"] * self._item_sds(point))
+        loading, stretch = self._loadings(point)
+        testlet_slope = np.broadcast_to(loading * spec.settings.unit * spec.directions, point["slope"].shape)
+        return Parameters(point["slope"] * stretch, intercept * stretch[:, None], floor, offset, share, testlet_slope)
 
-    def _item_sds(self, point: Point) -> NDArray:
-        return np.r_[point["testlet_sd"], 0][self.spec.testlet_codes]
+    def _loadings(self, point: Point) -> tuple[NDArray, NDArray]:
+        """Each item's loading on its set's factor, and how much steeper it is at a given factor than on average."""
+        loading = np.r_[point["loading"], 0][self.spec.testlet_codes]
+        return loading, np.hypot(1, loading)
 
     def _grid(self, likelihood: Likelihood, point: Point) -> Grid:
         return likelihood.with_skews(point["skew"]).choose_grid(self._parameters(likelihood, point), tolerance=0.1)
@@ -161,7 +169,7 @@ class FreeGroups:
             "regression": 1 / np.sqrt(people.sum()) / spec.constants.get("covariate_sd", 1),
             "floor": np.minimum(1.5 / np.sqrt(answers.sum(axis=0) + 4), _FLOOR_SCALE),
             "skew": np.minimum(4 / np.sqrt(people), _SKEW_SD),
-            "testlet_sd": 3 / np.sqrt(answers.sum(axis=0).mean() + 9),
+            "loading": 3 / np.sqrt(answers.sum(axis=0).mean() + 9),
             "random_share": 0.3 / np.sqrt(people + 20),
         }
 
@@ -171,12 +179,15 @@ class FreeGroups:
         spec, parameters = self.spec, self._parameters(likelihood, point)
         likelihood = likelihood.with_skews(point["skew"]) if "skew" in features or point["skew"].any() else likelihood
         totals, by = likelihood.group_totals_and_gradient(parameters, grid)
-        beyond = by.intercept[..., ::-1].cumsum(axis=-1)[..., ::-1]
-        by_testlet_slope = by.testlet_slope if spec.testlets else 0 * by.slope
-        by_sd = (by_testlet_slope * point["slope"]).sum(axis=0)
+        loading, stretch = self._loadings(point)
+        beyond = by.intercept[..., ::-1].cumsum(axis=-1)[..., ::-1] * stretch[:, None]
+        by_log_stretch = by.slope * parameters.slope + np.vecdot(by.intercept, parameters.intercept)
+        by_loading = by_log_stretch * loading / stretch**2
+        if spec.testlets:
+            by_loading += by.testlet_slope * spec.settings.unit * spec.directions
         gradient = {
-            "slope": by.slope + by_testlet_slope * self._item_sds(point),
-            "testlet_sd": np.bincount(spec.testlet_codes + 1, by_sd, len(spec.testlets) + 1)[1:],
+            "slope": by.slope * stretch,
+            "loading": np.bincount(spec.testlet_codes + 1, by_loading.sum(axis=0), len(spec.testlets) + 1)[1:],
             "top": beyond[..., 0],
             "drop": -beyond[..., 1:],
             "regression": by.offset @ spec.constants["cell_design"] if spec.covariate_design else np.empty(0),

@@ -57,7 +57,7 @@ def test_guessing_on_some_items_alone_is_not_taken_for_crossing_curves():
 def test_strong_declared_passages_do_not_pass_for_guessing_or_skew():
     data = made(items=24, impact=-1.0, passages=((5, 1.5), (5, 1.5)))
     fit = fitted(data, testlets={"A": "q14:q18", "B": "q19:q23"})
-    assert fit.spec.settings.detected == ()
+    assert fit.spec.selection.added == ()
     assert fit.impact()["ability_sd"][0] == pytest.approx(1, abs=0.12)
 
 
@@ -144,7 +144,7 @@ def test_a_very_hard_item_with_guessing_converges():
     easiness = np.r_[-4.5, np.linspace(-1, 0.5, 15)]
     data = fair.simulate_dif(2500, 16, guessing=np.r_[0.06, [0.25] * 15], easiness=easiness, discrimination=1.5, seed=1)
     fit = fair.DIFModel(data, group="group", reference="reference").fit(seed=1)
-    assert "guessing" in fit.spec.settings.detected and fit.convergence().ok
+    assert "guessing" in fit.spec.selection.added and fit.convergence().ok
 
 
 def test_passages_are_found_and_one_can_be_unfair_as_a_whole(tmp_path):

@@ -91,7 +91,7 @@ def test_what_needs_one_scale_is_refused_by_name(fit):
 
 def test_floors_go_to_their_own_scale(data):
     model = fair.DIFModel(data, **GROUPS, scales=SCALES, guessing={"w*": 0.2})
-    assert not model["sums"].declared.floors.any() and (model["words"].declared.floors == 0.2).all()
+    assert not model["sums"].spec.floors.any() and (model["words"].spec.floors == 0.2).all()
 
 
 def test_the_command_writes_one_report_whose_links_lead_to_the_right_cards(frame, tmp_path):
@@ -116,5 +116,5 @@ def test_undeclared_traits_are_named_and_the_second_is_not_called_biased(data):
 
 
 def test_sets_declared_as_passages_are_not_called_traits(data):
-    assert fair.DIFModel(data, **GROUPS).declared.structure.scales
-    assert not fair.DIFModel(data, **GROUPS, testlets={"passage": "w*"}).declared.structure.scales
+    assert fair.DIFModel(data, **GROUPS).selection.structure.scales
+    assert not fair.DIFModel(data, **GROUPS, testlets={"passage": "w*"}).selection.structure.scales

@@ -39,7 +39,7 @@ def test_other_peoples_pointers_gain_no_arithmetic():
 
 def test_the_distribution_weighs_differentiates_and_draws_without_a_warnings_filter():
     likelihood, parameters = full_example(1, n_people=30)
-    grid, filters = Grid(32, testlet_nodes=9), list(warnings.filters)
+    grid, filters = Grid(32, testlet_nodes=(9,)), list(warnings.filters)
     values = list(vars(parameters).values())
     tensors = [pt.tensor(shape=(None,) * each.ndim) for each in values]
     answers = Answers.dist(Parameters(*tensors), likelihood, likelihood.control(grid, kernel.GRADIENT))

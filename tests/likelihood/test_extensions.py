@@ -14,7 +14,7 @@ from itemfair.backend.symbols import call
 from itemfair.likelihood import Grid, Items, Likelihood, Parameters, kernel
 from tests.likelihood.test_kernel import SKEWS, example, plain_probabilities
 
-FINE = Grid(96, 1.0, 0.0, 61)
+FINE = Grid(96, 1.0, 0.0, (61,))
 TESTLETS = np.array([0, 0, 5, -1, 5, 5, 0, 5, 7, -1, 5])
 U = np.linspace(-7, 7, 201)
 U_WEIGHTS = special.softmax(-(U**2) / 2)
@@ -72,7 +72,7 @@ def test_matches_direct_integration(link, testlets):
 @pytest.mark.parametrize("name", list(vars(Parameters(0, 0))))
 def test_gradient_matches_finite_differences(name):
     likelihood, parameters = full_example(2)
-    grid, value = Grid(32, 0, 0, 9), getattr(parameters, name)
+    grid, value = Grid(32, 0, 0, (9,)), getattr(parameters, name)
     gradient = getattr(likelihood.total_and_gradient(parameters, grid)[1], name)
     for index in np.ndindex(value.shape):
         step = np.zeros_like(value)
@@ -91,7 +91,7 @@ def test_person_gradients_sum_to_the_gradient_with_their_weights():
 def test_at_zero_the_extensions_change_nothing():
     likelihood, parameters = full_example(4)
     parameters = replace(parameters, random_share=np.zeros(3), testlet_slope=np.zeros((3, len(TESTLETS))))
-    total, by = likelihood.total_and_gradient(parameters, replace(FINE, testlet_nodes=3))
+    total, by = likelihood.total_and_gradient(parameters, replace(FINE, testlet_nodes=(3,)))
     assert total == pytest.approx(likelihood.changed(testlets=None, random_chance=None).total(parameters, FINE))
     np.testing.assert_allclose(by.testlet_slope, 0, atol=1e-9)
 
@@ -189,7 +189,7 @@ def test_empty_groups_unseen_testlets_and_blank_people_add_nothing():
 def test_the_gradient_holds_where_products_underflow():
     likelihood, parameters = full_example(12, "logit", np.repeat(np.arange(-1, 300), [1200] + [2] * 300), n_people=12)
     likelihood.scores[:] = np.random.default_rng(0).integers(likelihood.items.n_categories, size=(12, 1800))
-    parameters, grid = replace(parameters, random_share=np.zeros(3)), Grid(64, testlet_nodes=5)
+    parameters, grid = replace(parameters, random_share=np.zeros(3)), Grid(64, testlet_nodes=(5,))
     likelihood = likelihood.changed(random_chance=None)
     assert likelihood.per_person(parameters, grid).max() < -1100
     by = likelihood.total_and_gradient(parameters, grid)[1]
@@ -203,7 +203,7 @@ def test_the_gradient_holds_where_products_underflow():
 @given(st.integers(0, 10_000), st.integers(3, 1500), st.lists(st.integers(-1, 3), min_size=1, max_size=14))
 def test_order_of_people_items_and_testlets_does_not_matter(seed, n_people, testlets):
     likelihood, parameters = full_example(seed, testlets=np.array([0, *testlets]), n_people=n_people, n_cells=2)
-    rng, items, grid = np.random.default_rng(seed), likelihood.items, Grid(24, 0, 0, 5)
+    rng, items, grid = np.random.default_rng(seed), likelihood.items, Grid(24, 0, 0, (5,))
     people, order = rng.permutation(n_people), rng.permutation(len(items.families))
     shuffled = likelihood.select(people).changed(
         scores=likelihood.scores[people][:, order],

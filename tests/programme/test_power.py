@@ -170,7 +170,7 @@ def test_a_fit_passes_on_its_passages(verbal):
     model = fair.DIFModel(verbal, group="gender", reference="F", testlets={"first": "S1*"})
     population = Fitted(model.fit(seed=1), None)
     data = [population.draw((300, 300), np.zeros(24), np.random.default_rng(seed))[0].scores for seed in range(20)]
-    population.draws.pop("testlet_sd")
+    del population.draws["testlet_slope"], population.draws["stretch"]
     plain = [population.draw((300, 300), np.zeros(24), np.random.default_rng(seed))[0].scores for seed in range(20)]
     inside = np.char.startswith(verbal.items, "S1")
     with_factor, without = (np.corrcoef(np.concatenate(each)[:, inside].T).mean() for each in (data, plain))

@@ -18,7 +18,7 @@ from itemfair.models.terms.shifts import Shifts
 from itemfair.models.terms.slope_dif import SlopeDIF
 from itemfair.models.terms.slopes import Slopes
 from itemfair.models.terms.term import Term, Values
-from itemfair.models.terms.testlets import Testlets
+from itemfair.models.terms.testlets import ProportionalTestlets, Testlets
 from itemfair.models.terms.threshold_dif import ThresholdDIF
 from itemfair.models.terms.thresholds import Thresholds
 
@@ -37,6 +37,7 @@ TERMS: tuple[type[Term], ...] = (
     Regression,
     CovariateDIF,
     Testlets,
+    ProportionalTestlets,
     RandomResponders,
 )
 

@@ -21,7 +21,8 @@ class Slopes(Term):
     @classmethod
     def of(cls, spec: Specification) -> Self:
         settings, equal = spec.settings, spec.settings.slopes == "equal"
-        return cls(equal, settings.dif == "nonuniform" and not (equal or settings.slopes_alone))
+        fixed = settings.slopes_alone or (settings.before_format_3 and settings.dif != "nonuniform")
+        return cls(equal, learnt_scale=not (equal or fixed))
 
     @property
     def variables(self) -> Dims:

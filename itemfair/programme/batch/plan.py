@@ -39,7 +39,7 @@ _KINDS: dict[tuple[str, tuple[type, ...]], str] = {
     ("a name or a number", (str, int)): "sheet",
     ("a whole number", (int,)): "seed draws tune chains cores",
     ("a number", (int, float)): "ci_prob fdr cut target_accept",
-    ("true or false", (bool,)): "equal_variance skip_unreached keep_ids pooled",
+    ("true or false", (bool,)): "equal_variance skip_unreached keep_ids pooled turn",
     ("a table, such as { No = 0, Yes = 1 }", (dict,)): "scores labels",
     ('"auto", a number, true, false or a table', (str, int, float, bool, dict)): "guessing skew",
     ('"auto", a number or false', (str, float)): "random_responders",

@@ -66,7 +66,7 @@ class Analysis:
             data = without_small_groups(data, self.settings.get("group"), self.settings.get("reference"))
             model, reading = DIFModel(data, **self._for(DIFModel)), Reading(**self._for(Reading))
             if reading.cut is not None:
-                check_cut(reading.cut, model.declared)
+                check_cut(reading.cut, model.spec)
             reading.describe(model.grouped)
             options = self._for(RunOptions)
             options.setdefault("cores", cores)

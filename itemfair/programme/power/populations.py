@@ -23,7 +23,7 @@ from itemfair.results.posterior import pooled
 
 GROUPS = ("reference", "focal")
 _DRAWS, _PEOPLE = 200, 2000  # as much of a fit as travels to a worker
-_OTHER_DESIGNS = ("scales", "pooled", "dif_by")
+_OTHER_DESIGNS = ("scales", "pooled", "dif_by", "selection")
 MODEL_OPTIONS = tuple(
     name
     for name in inspect.signature(DIFModel).parameters
@@ -95,13 +95,17 @@ class Fitted:
         self.anchor: Anchor = anchor if isinstance(anchor, str) else [item for item in anchor if item in self.items]
 
         chosen, (mean, sd) = posterior.spaced(_DRAWS), posterior.ability_distribution()
-        names = ("discrimination", "easiness", "step", "guessing", "regression", "testlet_sd")
+        names = ("discrimination", "easiness", "step", "guessing", "regression")
         values = {name: posterior.sampled[name] for name in names if name in posterior.sampled}
         values |= {"mean": mean[..., [0, code]], "sd": sd[..., [0, code]]}
         if "random_share" in posterior.sampled:
             values["random_share"] = posterior.sampled["random_share"][..., [0, code]]
         self.testlets, self.luck = spec.testlet_codes, spec.likelihood.random_chance or 0.0
         self.draws = {name: pooled(draws)[chosen] for name, draws in values.items()}
+        if spec.testlets:
+            curves = spec.predictor({name: pooled(draws)[chosen] for name, draws in posterior.sampled.items()})
+            self.draws["testlet_slope"] = curves.parameters().testlet_slope[:, 0]
+            self.draws |= {} if curves.stretch is None else {"stretch": curves.stretch[:, 0]}
         self.fixed = {name: value for name, value in spec.constants.items() if name == "guessing"}
         self.shapes = spec.likelihood.shapes[[0, code]]
 
@@ -127,11 +131,11 @@ class Fitted:
         if self.design is not None:
             ability += self.design[twin] @ values.pop("regression")
         intercept = (values["easiness"] - np.outer([0, 1], shifts))[..., None] + values.get("step", 0.0)
-        curves = Parameters(
-            np.tile(values["discrimination"], (2, 1)), intercept, (values | self.fixed).get("guessing", 0.0)
-        )
-        if "testlet_sd" in values:
-            curves = replace(curves, testlet_slope=curves.slope * values["testlet_sd"][self.testlets])
+        stretch = values.get("stretch", np.ones(len(self.items)))
+        slope, floor = np.tile(values["discrimination"], (2, 1)), (values | self.fixed).get("guessing", 0.0)
+        curves = Parameters(slope * stretch, intercept * stretch[:, None], floor)
+        if "testlet_slope" in values:
+            curves = replace(curves, testlet_slope=np.tile(values["testlet_slope"], (2, 1)))
         scores = self.families.simulate(curves, group, ability, rng, self.testlets)
         if "random_share" in values:
             random = rng.random(len(group)) < values["random_share"][group]

@@ -30,13 +30,13 @@ def declared(people=6000, model=None, **truth):
 )
 def test_other_things_do_not_pass_for_them(truth):
     spec = declared(**truth)
-    assert spec.settings.detected == () and not spec.floors.any() and not spec.skews.any()
+    assert spec.selection.added == () and not spec.floors.any() and not spec.skews.any()
 
 
 def test_each_items_floor_is_found_and_ordinal_items_get_none():
     floors = np.r_[np.resize([0.1, 0.3], 14), 0, 0]
     spec = declared(20_000, guessing=floors, easiness=-0.5, n_categories=[2] * 14 + [3, 3])
-    assert spec.settings.detected == ("guessing",)
+    assert spec.selection.added == ("guessing",)
     for floor in (0, 0.1, 0.3):
         assert spec.floors[floors == floor].mean() == pytest.approx(floor, abs=0.03)
 
@@ -45,7 +45,7 @@ def test_each_items_floor_is_found_and_ordinal_items_get_none():
 def test_skew_is_found_in_rating_scales(ordinal, link):
     family = {"ordinal": ordinal, "link": link}
     spec = declared(skew=-0.6, n_categories=3, model=family, **family)
-    assert spec.settings.detected == ("skew",)
+    assert spec.selection.added == ("skew",)
     np.testing.assert_allclose(spec.skews, -0.6, atol=0.15)
 
 
@@ -55,20 +55,20 @@ def test_skew_that_a_covariate_explains_is_not_added():
     remedial = np.arange(6000) % 6 == 0
     scores = np.where(remedial[:, None], weak.scores, data.scores)
     data = replace(data, scores=scores, covariates=data.covariates.assign(remedial=remedial.astype(int)))
-    assert "skew" in fair.DIFModel(data, **BY_GROUP).spec.settings.detected
-    assert "skew" not in fair.DIFModel(data, **BY_GROUP, covariates="remedial").spec.settings.detected
+    assert "skew" in fair.DIFModel(data, **BY_GROUP).spec.selection.added
+    assert "skew" not in fair.DIFModel(data, **BY_GROUP, covariates="remedial").spec.selection.added
 
 
 def test_nothing_makes_up_for_floors_that_will_be_sampled():
-    assert declared(guessing=0.35, model={"guessing": True}).settings.detected == ()
+    assert declared(guessing=0.35, model={"guessing": True}).selection.added == ()
 
 
 def test_choices_are_kept():
     assert (
-        declared(guessing=0.2, model={"guessing": False, "skew": False, "random_responders": False}).settings.detected
+        declared(guessing=0.2, model={"guessing": False, "skew": False, "random_responders": False}).selection.added
         == ()
     )
-    assert declared(guessing=0.2, model={"slopes": "equal"}).settings.detected == ()
+    assert declared(guessing=0.2, model={"slopes": "equal"}).selection.added == ()
     spec = declared(model={"guessing": {"item0*": 0.25, "item01": 0.5}, "skew": {"Focal": 0.3}})
     assert list(spec.floors) == [0.5] + [0.25] * 8 + [0] * 7 and list(spec.skews) == [0, 0.3]
     for wrong in (
