@@ -129,7 +129,7 @@ class Fit:
             `explain`, which gets a section.
 
             `trait` names what is measured, such as "anxiety". Unless it is an ability, no item is called hard or said
-            to favour a group. By default it is "ability", and "trait level" for rating scales. `labels` maps the
+            to favour a group. By default it is "ability", and "trait level" for questionnaires. `labels` maps the
             groups' codes to their names. `item_text` is the item feature that holds each item's wording, by default
             one called text, item_text, wording or stem.
 

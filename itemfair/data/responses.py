@@ -316,6 +316,8 @@ class Responses:
             f"Missing answers: {absent:,} ({absent / self.scores.size:.1%})." if absent else "No missing answers.",
         ]
         lines += [repr(self.design)] if self.design else []
+        if turned := [item for item in self.items if item in self.turned]:
+            lines.append(f"Reversed, so a high score here is a low one in the file: {listing(turned)}.")
         return "\n".join([*lines, *map(str, self.exclusions), *questions(self.covariates, self.design)])
 
     def __repr__(self) -> str:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from itemfair.backend.density import Density
 from itemfair.backend.optimiser import climb
+from itemfair.fitting.coarsening import coarsest
 from itemfair.fitting.threads import in_threads, useful_cores
 from itemfair.fitting.whitening import Whitening, blocks_of, whiten
 from itemfair.models.rough import steeper_grid
@@ -17,6 +18,7 @@ from itemfair.models.specification import Specification
 # A posterior that is still broad holds steeper items than its mode does, and the grid must serve those too.
 _SDS_STEEPER = 1.0
 _NUDGE = 0.01  # in rough SDs
+_PROBES = 8  # draws at which a grid is tried
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,14 @@ def approximate(spec: Specification, cores: int) -> Approximation:
         before, point = point, climb(density, point, scale, slope=0.01)
         if np.abs((point - before) / scale.sds()).max() < 0.5:
             break
-    return Approximation(density, point, scale)
+    found = Approximation(density, point, scale)
+    return _on_coarsest_grid(found) if spec.testlets else found
+
+
+def _on_coarsest_grid(near: Approximation) -> Approximation:
+    density, z = near.density, np.random.default_rng(0).standard_normal((_PROBES // 2, near.density.size))
+    draws = [density.spec.parameters(density.values(point)) for point in near.points(np.concatenate([z, -z]))]
+    return replace(near, density=density.with_grid(coarsest(density.likelihood, density.grid, draws)))
 
 
 def _rough_sds(density: Density) -> NDArray:

@@ -105,6 +105,18 @@ def settings_section(view: View, command: str | Sequence[str] | None) -> Section
     }
     return Section(
         "Settings to reproduce this report",
-        [Facts(facts), Folded("Priors", [view.spec.describe_priors()]), *command_blocks(command)],
+        [Facts(facts), *_selection(view), Folded("Priors", [view.spec.describe_priors()]), *command_blocks(command)],
         "Settings",
     )
+
+
+def _selection(view: View) -> list[Block]:
+    # Its figures describe every group, the smallest too.
+    if not view.spec.selection.choices or view.small.groups:
+        return []
+    table = view.spec.selection.to_frame()
+    table["feature"] = table["feature"].str.replace("_", " ").str.capitalize()
+    columns = [Column("feature", "Looked for"), Column("text", "Found"), Column("note", "Decision")]
+    return [
+        Folded("How the model was chosen", [Table(table.rename(columns={"found": "text", "why": "note"}), columns)])
+    ]

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any
 from unicodedata import bidirectional
 
-import numpy as np
-
 from itemfair.data.groups import POOL
 from itemfair.data.labels import JOIN
 from itemfair.data.names import find, fold, label, listing
+from itemfair.data.questionnaires import is_questionnaire
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
 
 _TEXT_COLUMNS = ("text", "item_text", "item text", "wording", "stem")
 _LONGEST_QUOTE = 70
+_TURNED = "[reversed]"
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,9 @@ class Words:
         column = next((columns[name] for name in _TEXT_COLUMNS if name in columns), None)
         column = column if item_text is None else find(item_text, data.features.columns, "item feature")
         texts = {} if column is None else dict(zip(data.items, map(label, data.features[column]), strict=True))
-        rating_scale = np.mean(data.n_categories > 2) > 0.5
-        return cls(label(trait) or ("trait level" if rating_scale else "ability"), named, texts)
+        # An item's text stands beside it in every table and plot, and so can say which way its figures read.
+        texts |= {item: f"{_TURNED} {texts.get(item, '')}".rstrip() for item in data.items if item in data.turned}
+        return cls(label(trait) or ("trait level" if is_questionnaire(data) else "ability"), named, texts)
 
     def pick(self, for_tests: str, neutral: str) -> str:
         return for_tests if "ability" in self.trait.lower().split() else neutral
@@ -70,6 +71,8 @@ class Words:
     def item(self, name: str) -> str:
         """An item's name, with the start of its text."""
         text = self.texts.get(name, "")
+        if text.startswith(_TURNED):
+            name, text = f"{name} {_TURNED}", text.removeprefix(_TURNED).lstrip()
         return f"{name} (“{text[:_LONGEST_QUOTE]}{'…' * (len(text) > _LONGEST_QUOTE)}”)" if text else name
 
     def favour(self, group: str, n: int = 1) -> str:

@@ -14,8 +14,7 @@ from itemfair.results.anchors import Anchor
 from itemfair.results.intervals import summarise
 from itemfair.results.keying import keying, keying_findings
 from itemfair.results.posterior import Posterior
-
-_NOTABLE_SHARE = 0.01
+from itemfair.results.selection_findings import selection_findings
 
 
 def item_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
@@ -77,17 +76,7 @@ def item_findings(posterior: Posterior) -> Iterator[Finding]:
     counts = _category_counts(spec)
     if posterior.run.get("custom"):
         yield Finding("custom_model", "caution", additions=posterior.run["custom"])
-    if "guessing" in spec.selection.added:
-        floors = spec.floors[spec.items.n_categories == 2]
-        yield Finding("guessing_added", "note", lowest=floors.min(), highest=floors.max())
-    if "skew" in spec.selection.added:
-        yield Finding("skew_added", "note")
-    if "random_share" in spec.variables:
-        for group, share in zip(spec.grouped.labels, posterior.sampled["random_share"].mean(axis=(0, 1)), strict=True):
-            if share > _NOTABLE_SHARE and spec.grouped.sizes[group]:
-                yield Finding("random_responders", "note", groups=[group], share=float(share))
-    for name, own in spec.testlets.items() if "testlets" in spec.selection.added else ():
-        yield Finding("testlets_added", "note", items=own, testlet=name)
+    yield from selection_findings(posterior)
     yield from keying_findings(posterior)
     exists = np.arange(counts.shape[-1]) < spec.items.n_categories[:, None]
     nobody = exists & (counts.sum(axis=0) == 0)

@@ -14,20 +14,27 @@ _NODES = np.linspace(-3, 3, 13)
 _DENSITY = softmax(-(_NODES**2) / 2)
 _LINKING_STEPS = 12
 _USUAL_GAP = 0.1  # in SDs of an item's score: an item further than this from the link counts for less
-# The least change that matters, in standard errors of a difference in mean scores. Half of one takes an interval's
+# The least change that matters, in standard errors. Half of one takes an interval's
 # coverage from 95% to 92%. An item's bar is higher, since the greatest change among many holds noise too.
 _ITEM_ERRORS, _IMPACT_ERRORS = 0.75, 0.5
 # However large the sample, less than this changes no decision: a third of a negligible gap, in SDs of the item's
 # score, and a hundredth of an SD of ability.
 _LEAST_GAP, _LEAST_IMPACT = 0.033, 0.01
-_UNRELIABILITY = 1.2  # the standard error of a latent mean, over that of an observed one
 
 
 @dataclass(frozen=True, eq=False)
 class Conclusions:
-    """The impact (focal,), and the mean and the size of each gap (focal, item), in SDs of the item's score."""
+    """
+    Attributes
+    ----------
+    impact, link_error : (focal,)
+        The second is the error that comes from having these items and not others.
+    gap, size : (focal, item)
+        The mean gap between two curves at equal ability, and its mean size, in SDs of the item's score.
+    """
 
     impact: NDArray
+    link_error: NDArray
     gap: NDArray
     size: NDArray
 
@@ -60,7 +67,7 @@ class Comparison:
         answers = np.array([np.count_nonzero(scores[codes == g] >= 0, axis=0) for g in range(len(sizes))])
         self.seen = (answers[self.others] > 0) & (answers[self.base] > 0)
         self.variance = 1 / np.maximum(answers[self.others], 1) + 1 / np.maximum(answers[self.base], 1)
-        self.impact_error = _UNRELIABILITY * np.sqrt(1 / sizes[self.others] + 1 / sizes[self.base])
+        self.sampling_error = np.sqrt(1 / sizes[self.others] + 1 / sizes[self.base])
         some = np.ma.masked_less(scores[:: len(scores) // 20_000 + 1], 0)
         self.score_sd = np.maximum(some.std(axis=0).filled(1), 0.1)
 
@@ -79,14 +86,16 @@ class Comparison:
             curvature = np.einsum("giak,gial->gkl", weighted, design) + 1e-6 * np.eye(2)
             step = np.linalg.solve(curvature, np.einsum("giak,gia->gk", weighted, gaps)[..., None])
             link += step[..., 0].clip(-0.5, 0.5)
-        return Conclusions(link[:, 0], gaps @ _DENSITY, np.abs(gaps) @ _DENSITY)
+        pulls = np.vecdot(weighted[..., 0], gaps) / curvature[:, :1, 0]
+        return Conclusions(link[:, 0], np.linalg.norm(pulls, axis=1), gaps @ _DENSITY, np.abs(gaps) @ _DENSITY)
 
     def change(self, one: Conclusions, other: Conclusions) -> Change:
         gaps = np.maximum(np.abs(one.gap - other.gap), np.abs(one.size - other.size))
         impact = np.abs(one.impact - other.impact)
+        impact_error = np.hypot(self.sampling_error, np.minimum(one.link_error, other.link_error))
         return Change(
             items=(gaps / np.maximum(_ITEM_ERRORS * np.sqrt(self.variance), _LEAST_GAP)).max(axis=0),
-            impact=float((impact / np.maximum(_IMPACT_ERRORS * self.impact_error, _LEAST_IMPACT)).max()),
+            impact=float((impact / np.maximum(_IMPACT_ERRORS * impact_error, _LEAST_IMPACT)).max()),
             impact_sds=np.bincount(self.others, impact, self.n_groups),
         )
 

@@ -36,7 +36,10 @@ def choose_testlets(structure: Structure, fits: QuickFits) -> tuple[Choice, Quic
         return left_out("They are traits rather than passages.")
     steepening = max(len(each.items) / len(spec.data.items) * each.sd**2 for each in sets)
     if fits.contrast < _ALIKE or fits.contrast * steepening <= _LEAST_BIAS:
-        return left_out("The groups are too alike for that dependence to pass for DIF.", contrast=fits.contrast)
+        return left_out(
+            "Left out, as the sets are too weak, or the groups too alike, for it to pass for DIF.",
+            contrast=round(fits.contrast, 1),
+        )
 
     chosen = every = fits.with_testlets(_named(sets))
     evidence = {"gain": round(every.height - fits.plain.height, 1)}

@@ -15,7 +15,17 @@ def _unused_scores(f: Finding, w: Words) -> str:
     return f"Scores that nobody{who} has, which keep their place on the scale: {scores}."
 
 
+def _model_in_doubt(f: Finding, w: Words) -> str:
+    features = {"guessing": "guessing", "skew": "a skewed distribution", "random_responders": "random answers"}
+    rival = f"with {names(features[name] for name in f['rival'])}" if f["rival"] else "with nothing added"
+    return (
+        f"The model is in doubt: one {rival} suits the answers about as well, and moves the average {w.trait} of "
+        f"group {f.groups[0]} by {f['moves']:.2f} standard deviations. Widen that group's interval by as much."
+    )
+
+
 SENTENCES = {
+    "model_in_doubt": _model_in_doubt,
     "not_converged": lambda f, w: " ".join(["NOT CONVERGED: do not rely on these results.", *f["problems"]]),
     "direction_tie": "As many items run one way as the other, so the data cannot say which end is high. It was taken "
     "from {items}, the first by name. For the other way, name the reversed items with reverse.",
