@@ -30,6 +30,7 @@ class Test:
     random: tuple[float, float, float] = (0.0, 0.0, 0.25)  # the share in the reference group, in the others, and luck
     guessing: tuple[int, float] = (0, 0.0)  # how many items, from the last, have a floor, and that floor
     passages: tuple[tuple[int, float], ...] = ()  # each one's length and SD
+    reversed: int = 0  # how many items, from the last, are scored the other way
     covariates: dict = field(default_factory=dict)  # for "learner" and "age", the shift on four more items each
 
 
@@ -70,6 +71,8 @@ def simulate(test, rng):
     idle = rng.random(n) < np.where(group > 0, test.random[1], test.random[0])
     luck = rng.random((idle.sum(), n_items))
     scores[idle] = luck < test.random[2] if steps == 1 else luck * test.categories
+
+    scores[:, n_items - test.reversed :] = steps - scores[:, n_items - test.reversed :]
 
     frame = pd.DataFrame(scores).add_prefix("q").assign(group=group, **people)
     negligible = np.full(n_items, 0.05) if steps == 1 else 0.17 * scores.std(axis=0)

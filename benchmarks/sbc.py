@@ -45,7 +45,7 @@ class Family:
 
     def declare(self, data: fair.Responses) -> Model:
         options = {"priors": LOGIT if self.options.get("link") == "logit" else PROBIT}
-        options |= {"guessing": False, "skew": False, "testlets": False} | self.options
+        options |= {"guessing": False, "skew": False, "testlets": False, "turn": False} | self.options
         if self.groups == 1:
             return fair.LLTM(data, "kind + length", **options)
         fixed = {"reference": 0, "random_responders": False, "dif": "nonuniform"}  # nothing may depend on the answers
@@ -105,14 +105,20 @@ def answer(truth: Values, spec: Specification, rng: np.random.Generator) -> NDAr
             + np.outer(spans @ truth["impact_by_centred"], truth["discrimination"])
             - spans @ truth["dif_by_centred"]
         )
-    ability = np.tile(ability[:, None], len(sizes))
-    for items, sd in zip(spec.testlets.values(), truth.get("testlet_sd", ()), strict=True):
-        ability[:, np.isin(spec.data.items, items)] += rng.normal(0, sd, (len(group), 1))
-    trend = trend + slope * ability
+    trend, stretch = trend + slope * ability[:, None], np.ones(len(sizes))
+    for items, usual in zip(spec.testlets.values(), truth.get("testlet_loading", ()), strict=True):
+        departures = dict(zip(spec.coords["testlet_item"], truth["loading_departure"], strict=True))
+        loading, own_items = (
+            usual * np.exp([departures.get(item, 0) for item in items]),
+            np.isin(spec.data.items, items),
+        )
+        stretch[own_items] = np.hypot(1, loading)
+        trend[:, own_items] += rng.standard_normal((len(group), 1)) * loading / stretch[own_items]
     noise = rng.logistic if settings.link == "logit" else rng.normal
     scores = np.empty(trend.shape, np.int8)
     for item, size in enumerate(sizes):
         steps = trend[:, [item]] + (truth["step"][item, : size - 1] if size > 2 else 0)
+        steps = steps * stretch[item]
         if size > 2 and settings.ordinal == "gpcm":
             utility = np.insert(steps.cumsum(axis=1), 0, 0, axis=1)
             scores[:, item] = (utility + rng.gumbel(size=utility.shape)).argmax(axis=1)

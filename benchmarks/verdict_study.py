@@ -53,6 +53,16 @@ CONDITIONS = [
     *_passages("12 and 2, SD 1, impact -1", -1.0, (12, 1.0), (2, 1.0)),
     *_passages("all in 6, SD 0.5 to 1.5, impact -0.5", -0.5, *((4, sd) for sd in (0.5, 0.7, 0.9, 1.1, 1.3, 1.5))),
     *_passages("8 and 3, SD 0.5, impact -1", -1.0, (8, 0.5), (3, 0.5)),
+    *_passages("four of 2, SD 2.5, impact -1", -1.0, *[(2, 2.5)] * 4),
+    *_passages("three of 3, SD 2, impact -1", -1.0, *[(3, 2.0)] * 3),
+    *_passages("all in 12 of 2, SD 1.5, impact -0.5", -0.5, *[(2, 1.5)] * 12),
+    Condition(
+        "question parts: scored 0 to 2, sets of 2 and 3, SD 2",
+        Test(2000, 16, categories=3, impact=-1.0, biased=2, shift=0.6, passages=((2, 2.0), (2, 2.0), (3, 2.0))),
+        data_sets=40,
+    ),
+    Condition("half reversed: ratings, N 600", Test(600, 10, categories=5, biased=1, shift=0.6, reversed=5)),
+    Condition("half reversed: true or false", replace(SHIFTED, people=2000, reversed=10)),
     Condition("dif_by: a confounder", Test(4000, 24, covariates={"learner": 0.5}), {"dif_by": "learner"}, 40),
     Condition(
         "dif_by: age and a confounder",

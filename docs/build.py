@@ -23,6 +23,7 @@ from itemfair.audit.result import ScoringAudit, ScoringAudits
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.programme.batch.review import Batch
 from itemfair.programme.power.sample_size import Power
+from itemfair.selection.record import Selection
 
 DOCS = Path(__file__).parent
 RESULTS = (
@@ -31,6 +32,7 @@ RESULTS = (
     DIFFit,
     LLTMFit,
     ScalesFit,
+    Selection,
     Convergence,
     WholeTest,
     Explanation,

@@ -218,7 +218,7 @@ def _build(frame: pd.DataFrame, plain: str, factors: dict[str, _Factor]) -> tupl
     columns = pd.DataFrame({name: each.values(frame) for name, each in factors.items()}, index=range(len(frame)))
     built = model_matrix(plain, columns, context={})
     # Within an interaction the last factor varies fastest, as saved fits have it.
-    order = [name for term in built.model_spec.selection.structure[1:] for name in sorted(term.columns, key=natural)]
+    order = [name for term in built.model_spec.structure[1:] for name in sorted(term.columns, key=natural)]
     return built[order].to_numpy(float), tuple(re.sub(r"(x\d+)(?:\[\D*(\d+)\])?", named, name) for name in order)
 
 

@@ -17,6 +17,7 @@ _USUAL_GAP = 0.1  # in SDs of an item's score: an item further than this from th
 # The least change that matters, in standard errors. Half of one takes an interval's
 # coverage from 95% to 92%. An item's bar is higher, since the greatest change among many holds noise too.
 _ITEM_ERRORS, _IMPACT_ERRORS = 0.75, 0.5
+_SD_COUNTS = 0.5  # a change in a group's SD, against one in its mean, on which more is decided
 # However large the sample, less than this changes no decision: a third of a negligible gap, in SDs of the item's
 # score, and a hundredth of an SD of ability.
 _LEAST_GAP, _LEAST_IMPACT = 0.033, 0.01
@@ -27,13 +28,14 @@ class Conclusions:
     """
     Attributes
     ----------
-    impact, link_error : (focal,)
-        The second is the error that comes from having these items and not others.
+    impact, ability_sd, link_error : (focal,)
+        The last is the error that comes from having these items and not others.
     gap, size : (focal, item)
         The mean gap between two curves at equal ability, and its mean size, in SDs of the item's score.
     """
 
     impact: NDArray
+    ability_sd: NDArray
     link_error: NDArray
     gap: NDArray
     size: NDArray
@@ -87,15 +89,17 @@ class Comparison:
             step = np.linalg.solve(curvature, np.einsum("giak,gia->gk", weighted, gaps)[..., None])
             link += step[..., 0].clip(-0.5, 0.5)
         pulls = np.vecdot(weighted[..., 0], gaps) / curvature[:, :1, 0]
-        return Conclusions(link[:, 0], np.linalg.norm(pulls, axis=1), gaps @ _DENSITY, np.abs(gaps) @ _DENSITY)
+        link_error = np.linalg.norm(pulls, axis=1)
+        return Conclusions(link[:, 0], link[:, 1], link_error, gaps @ _DENSITY, np.abs(gaps) @ _DENSITY)
 
     def change(self, one: Conclusions, other: Conclusions) -> Change:
         gaps = np.maximum(np.abs(one.gap - other.gap), np.abs(one.size - other.size))
         impact = np.abs(one.impact - other.impact)
+        of_groups = np.maximum(impact, _SD_COUNTS * np.abs(one.ability_sd - other.ability_sd))
         impact_error = np.hypot(self.sampling_error, np.minimum(one.link_error, other.link_error))
         return Change(
             items=(gaps / np.maximum(_ITEM_ERRORS * np.sqrt(self.variance), _LEAST_GAP)).max(axis=0),
-            impact=float((impact / np.maximum(_IMPACT_ERRORS * impact_error, _LEAST_IMPACT)).max()),
+            impact=float((of_groups / np.maximum(_IMPACT_ERRORS * impact_error, _LEAST_IMPACT)).max()),
             impact_sds=np.bincount(self.others, impact, self.n_groups),
         )
 

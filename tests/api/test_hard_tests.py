@@ -92,8 +92,11 @@ def test_the_scale_follows_most_items_and_odd_keys_are_told_apart():
     fit = fitted(replace(data, scores=scores), reference="reference")
     assert fit.impact()["impact"][0] == pytest.approx(-0.7, abs=0.15)
     verdicts = fit.effect_sizes()["verdict"]
-    assert verdicts[0] == "review" and not verdicts[6:9].isin(CLEARED).any()
-    kinds = {"reversed_items": data.items[6:9], "miskeyed_in_group": data.items[:1], "weak_slopes": data.items[9:]}
+    assert verdicts[0] == "review"
+    as_scored = fitted(replace(data, scores=scores), reference="reference", turn=False)
+    assert found(as_scored, "reversed_items")[0].items == data.items[6:9]
+    assert not as_scored.effect_sizes()["verdict"][6:9].isin(CLEARED).any()
+    kinds = {"turned_items": data.items[6:9], "miskeyed_in_group": data.items[:1], "weak_slopes": data.items[9:]}
     assert {kind: found(fit, kind)[0].items for kind in kinds} == kinds
 
 

@@ -71,7 +71,7 @@ def test_swapping_the_groups_mirrors_the_result(seed):
 def test_a_miskeyed_item_is_named(verbal):
     scores = verbal.scores.copy()
     scores[:, 3] = 1 - scores[:, 3]
-    fit = fair.DIFModel(replace(verbal, scores=scores), group="gender", reference="F").fit(seed=1)
+    fit = fair.DIFModel(replace(verbal, scores=scores), group="gender", reference="F", turn=False).fit(seed=1)
     assert fit.items().query("note != ''")["item"].tolist() == [verbal.items[3]]
     assert fit.effect_sizes()["verdict"][3] == "check the key"
     assert next(each for each in fit.findings() if each.severity == "caution").items == (verbal.items[3],)

@@ -158,8 +158,3 @@ def test_divergences_bring_a_safer_run(monkeypatch):
         small().fit(seed=1, draws=1000)
     fit = small().fit(seed=1)
     assert fit.convergence().ok and fit.posterior.run["target_accept"] == 0.95
-
-
-def test_declaring_a_model_evaluates_no_likelihood(monkeypatch):
-    monkeypatch.setattr("itemfair.api.model.screened", lambda spec: pytest.fail("the search ran"))
-    assert small().declared.settings.guessing == "auto"

@@ -17,7 +17,7 @@ def test_round_trip_and_jacobian(pooled, dif):
     scores[:, 0] = 1 - scores[:, 0]
     scores[(data.covariates["group"] == "focal1").to_numpy(), 2] = -1
     by = {"pooled": True} if pooled else {"reference": "reference"}
-    spec = fair.DIFModel(replace(data, scores=scores), group="group", dif=dif, link="logit", **by).spec
+    spec = fair.DIFModel(replace(data, scores=scores), group="group", dif=dif, link="logit", turn=False, **by).spec
     assert spec.directions[0] == -1 and not spec.grouped.testable.all()
     start = {name: value for term in spec.terms for name, value in term.start(spec).items()}
     ends, rng = np.cumsum([value.size for value in start.values()])[:-1], np.random.default_rng(0)

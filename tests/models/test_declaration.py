@@ -23,6 +23,7 @@ def test_logit_likelihood_matches_mirt(verbal, name):
     spec = fair.DIFModel(verbal.select(items=mirt["item"]), **BY_GENDER, link="logit", equal_variance=True).spec
     values = {
         "discrimination": np.array(mirt["a1"]),
+        "discrimination_scale": np.array(1.0),
         "easiness": np.array(mirt["d_reference"]),
         "dif_centred": np.subtract([mirt["d_reference"]], [mirt["d_focal"]]),
         "impact_centred": np.ravel(mirt["focal_mean"]),
@@ -40,9 +41,16 @@ def test_compiled_density_is_the_stated_priors_times_the_likelihood(verbal):
 
     def by_hand(point):
         value = density.values(point)
-        scales = {"discrimination": 1.5, "easiness": 2, "dif_centred": 0.4, "impact_centred": 0.7}
+        learnt = value["discrimination_scale"]
+        scales = {
+            "discrimination_scale": 1.5,
+            "discrimination": learnt,
+            "easiness": 2,
+            "dif_centred": 0.4,
+            "impact_centred": 0.7,
+        }
         prior = sum(stats.norm.logpdf(value[name], 0, scale).sum() for name, scale in scales.items())
-        prior += stats.norm.logpdf(np.log(value["ability_sd"]), 0, 0.3).sum()
+        prior += stats.norm.logpdf(np.log(value["ability_sd"]), 0, 0.3).sum() + np.log(learnt)
         assert value["dif_centred"].sum() == pytest.approx(0, abs=1e-12)
         # Slopes and easiness are both stretched by this much from the sampler's coordinates.
         prior += 2 * np.log(np.hypot(1, value["discrimination"])).sum()

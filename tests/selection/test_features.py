@@ -17,6 +17,10 @@ def declared(people=6000, model=None, **truth):
     return fair.DIFModel(data, **BY_GROUP, **(model or {})).spec
 
 
+def choice(model, feature):
+    return next(each for each in model.selection.choices if each.feature == feature)
+
+
 @pytest.mark.parametrize(
     "truth",
     [
@@ -55,8 +59,27 @@ def test_skew_that_a_covariate_explains_is_not_added():
     remedial = np.arange(6000) % 6 == 0
     scores = np.where(remedial[:, None], weak.scores, data.scores)
     data = replace(data, scores=scores, covariates=data.covariates.assign(remedial=remedial.astype(int)))
-    assert "skew" in fair.DIFModel(data, **BY_GROUP).spec.selection.added
-    assert "skew" not in fair.DIFModel(data, **BY_GROUP, covariates="remedial").spec.selection.added
+    assert "skewness" in choice(fair.DIFModel(data, **BY_GROUP), "skew").found
+    assert choice(fair.DIFModel(data, **BY_GROUP, covariates="remedial"), "skew").found == "none"
+
+
+def test_a_clear_feature_is_used_only_where_it_changes_a_conclusion():
+    alike, apart = (
+        choice(fair.DIFModel(fair.simulate_dif(8000, 16, impact=impact, skew=0.8, seed=1), **BY_GROUP), "skew")
+        for impact in (0.0, -1.0)
+    )
+    assert alike.evidence["gain"] > 40 and not alike.used and alike.evidence["moves_impact"] < 1
+    assert apart.used and apart.evidence["moves_impact"] > 1
+
+
+def test_a_questionnaire_is_not_searched_for_guessing():
+    data = fair.simulate_dif(6000, 16, impact=-1, guessing=0.25, seed=3)
+    assert choice(fair.DIFModel(data, **BY_GROUP), "guessing").used
+    frame = data.to_frame()
+    frame[list(data.items[:4])] = 1 - frame[list(data.items[:4])]
+    for reverse in ((), data.items[:4]):
+        model = fair.DIFModel(fair.Responses.from_wide(frame, items="item*", reverse=reverse), **BY_GROUP)
+        assert choice(model, "guessing").found == "not looked for" and not model.spec.floors.any()
 
 
 def test_nothing_makes_up_for_floors_that_will_be_sampled():
