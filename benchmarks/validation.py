@@ -85,7 +85,8 @@ def trial(condition, seed):
     flags["scaling"] = _robust_scaling(data)
     if condition.slope_dif:
         flags["slopes"] = fit.slope_dif()["flagged"]
-    outcome = {"detected": bool(fit.spec.selection.added)}
+    review = (fit.effect_sizes()["verdict"] == "review").to_numpy().reshape(-1, 20)
+    outcome = {"detected": bool(fit.selection.added), "review": review[:, ~biased].any(axis=0).mean()}
     for method, flagged in flags.items():
         if flagged is not None:
             flagged = pd.Series(flagged, dtype="boolean").fillna(False).to_numpy(bool).reshape(-1, 20)
@@ -113,13 +114,16 @@ def _robust_scaling(data):
 
 def table(outcomes):
     """Markdown: percent of fair items flagged / of biased items found / of impact intervals that cover."""
-    lines = [f"| Condition | Data sets | {' | '.join(METHODS.values())} |", "|---|--:|" + "--:|" * len(METHODS)]
+    lines = [f"| Condition | Data sets | Fair, to review | {' | '.join(METHODS.values())} |"]
+    lines.append("|---|--:|--:|" + "--:|" * len(METHODS))
     for condition in CONDITIONS:
         own = outcomes[outcomes["condition"] == condition.name]
         means = 100 * own.drop(columns="condition").astype(float).mean().dropna()
         for title, methods in ((condition.name, METHODS), ("the same, flags on slopes", ["slopes", "", "", ""])):
             if f"{next(iter(methods))}_false" in means:
-                lines.append(f"| {title} | {len(own)} | {' | '.join(_cell(means, method) for method in methods)} |")
+                review = f"{means['review']:.1f}" if methods is METHODS else ""
+                cells = [title, str(len(own)), review, *(_cell(means, method) for method in methods)]
+                lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
 

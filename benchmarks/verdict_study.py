@@ -97,7 +97,7 @@ def trial(condition, seed):
         "Large, to review": verdicts[large] == "review",
         "Planted, flagged": found if condition.test.covariates else found[:0],
         "Impact covered": (table["lower"] < impact) & (impact < table["upper"]),
-        "Testlets added": np.array(["testlets" in fit.spec.selection.added]),
+        "Testlets added": np.array(["testlets" in fit.selection.added]),
     }
     return {
         f"{name}{part}": int(value)

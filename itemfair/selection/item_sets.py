@@ -17,7 +17,7 @@ _LEAST_SD, _SHORT = 0.35, 12
 _LEAST_SD_AT_FIRST = 0.25  # until a set is known, the loadings absorb part of it
 _LEAST_SD_OF_BOTH = 0.45
 _MOST_PRODUCT = 100  # of two parts' variances: they then correlate at 0.1
-_FEW = 2  # so few items say too little about their steepness, and are taken to be the dependent ones
+_FEW = 3  # so few items say too little about their steepness, and are taken to be the dependent ones
 _DOUBT = 2.5  # log-likelihood that a set must gain, beyond paying for the choice of its members
 _NUISANCE_LIMITS = (
     (-1.0, 0.5),
