@@ -21,8 +21,9 @@ _LEVEL = 1e-5  # of the likelihood-ratio test
 # Misfit hardly moves a flag until it costs this much log-likelihood, per item and in all.
 _LEAST_GAIN_PER_ITEM, _LEAST_GAIN = 1.0, 20.0
 _ALIKE = 3.0  # groups within this many standard errors share the misfit, so it takes twice the gain
-# A guess among five options is right one time in five. Good wrong options can halve that, but then on many items.
-_CHANCE_FLOOR, _LOW_FLOOR, _MANY_ITEMS = 0.2, 0.1, 0.25
+# A guess among five options is right one time in five. Good wrong options can halve that, but then on most items.
+# A floor on one item alone is as likely to be an odd curve.
+_CHANCE_FLOOR, _LOW_FLOOR = 0.2, 0.1
 _LEAST_SKEW, _LEAST_RANDOM_SHARE = 0.2, 0.02
 _LEAST_RANDOM_BIAS = 1.5  # in standard errors; chance differences in the shares reach 1
 _NEARLY_AS_GOOD = 0.15  # of the larger gain: about what a tenth of the people add or take away
@@ -91,8 +92,8 @@ def _costs(fits: QuickFits, base: QuickFit, everything: QuickFit) -> dict[str, f
 def _size(name: str, fit: QuickFit, contrast: float) -> float:
     """As a multiple of the least that counts as that feature."""
     if name == "guessing":
-        floors = _floors(fit)
-        return max(floors.max() / _CHANCE_FLOOR, np.quantile(floors, 1 - _MANY_ITEMS) / _LOW_FLOOR)
+        second_highest = np.sort(_floors(fit))[-2:][0]
+        return max(second_highest / _CHANCE_FLOOR, np.median(_floors(fit)) / _LOW_FLOOR)
     if name == "skew":
         return np.abs(fit.point["skew"]).max() / _LEAST_SKEW
     return min(fit.point["random_share"].max() / _LEAST_RANDOM_SHARE, _random_bias(fit, contrast) / _LEAST_RANDOM_BIAS)
