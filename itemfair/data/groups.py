@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from itemfair.data.adaptive import is_adaptive
 from itemfair.data.counts import count_answers
 from itemfair.data.labels import JOIN, crossed, lacking
 from itemfair.data.names import count, find, fold, label, listing, loose
@@ -64,6 +66,11 @@ class Grouped:
     def pooled(self) -> bool:
         """Whether every group is focal, and the reference is their pool, which has no people of its own."""
         return self.reference == POOL and not (self.codes == 0).any()
+
+    @cached_property
+    def adaptive(self) -> bool:
+        """Whether people's items were chosen by their ability, so that their totals cannot be compared."""
+        return is_adaptive(self.data.scores, self.data.n_categories, self.codes)
 
     @property
     def sizes(self) -> pd.Series:
