@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from itemfair.data.adaptive import fit_rasch
 from itemfair.data.direction import ItemRest
 from itemfair.likelihood import Grid, Likelihood, Parameters
 from itemfair.models.settings import Settings
 
 _ENOUGH_PEOPLE = 50_000
+_LOGITS_PER_PROBIT = 1.702
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +21,19 @@ class Rough:
     thresholds: NDArray  # (item, threshold), NaN where an item has no such threshold
 
     @classmethod
-    def of(cls, scores: NDArray, n_categories: NDArray, settings: Settings) -> Rough:
-        """Slopes from item-rest correlations, and thresholds from proportions."""
-        slope = np.tan(np.arcsin(np.clip(1.4 * ItemRest(scores).correlation, -0.8, 0.8)))
+    def of(cls, scores: NDArray, n_categories: NDArray, settings: Settings, *, adaptive: bool = False) -> Rough:
+        """Slopes from item-rest correlations, and thresholds from proportions.
+
+        In an adaptive test a Rasch fit gives the slope, and the ability of the people behind each proportion.
+        """
+        n_items = len(n_categories)
+        if adaptive:
+            fit = fit_rasch(scores, n_categories)
+            slope = np.full(n_items, fit.ability_sd / _LOGITS_PER_PROBIT)
+            takers_mean, takers_sd = fit.takers_mean / fit.ability_sd, fit.takers_sd / fit.ability_sd
+        else:
+            slope = np.tan(np.arcsin(np.clip(1.4 * ItemRest(scores).correlation, -0.8, 0.8)))
+            takers_mean, takers_sd = np.zeros(n_items), np.ones(n_items)
         if settings.slopes == "equal":
             slope = np.full(len(slope), max(np.abs(slope).mean(), 0.3))
         slope = np.copysign(np.abs(slope) + max(0.3 - np.abs(slope).mean(), 0), slope)
@@ -31,7 +43,8 @@ class Rough:
         deviates = np.where(
             exists[:, 1:], ndtri(1 - counts.cumsum(axis=1)[:, :-1] / counts.sum(axis=1)[:, None]), np.nan
         )
-        return cls(slope * settings.unit, deviates * np.hypot(1, slope)[:, None] * settings.unit)
+        thresholds = deviates * np.hypot(1, slope * takers_sd)[:, None] - (slope * takers_mean)[:, None]
+        return cls(slope * settings.unit, thresholds * settings.unit)
 
     @property
     def easiness(self) -> NDArray:

@@ -1,6 +1,6 @@
 """The part of the selection that every method shares: copies are left out, and reversed items are turned."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,24 +15,40 @@ from itemfair.selection.structure import find_structure
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """The groups and answers to analyse. `direction` is what was found, whether or not the items were turned."""
+    """The groups and answers to analyse. `direction` is what was found, whether or not the items were turned.
+
+    If the test is `adaptive`, its items' correlations mean nothing, so no copies or reversed items are looked for.
+    """
 
     grouped: Grouped
     copies: Mapping[str, tuple[str, ...]]
     direction: Direction
+    adaptive: bool = False
 
 
-def prepare(data: Responses, group: Any, reference: Any = None, *, turn: bool = True, **splitting: Any) -> Prepared:
-    """`splitting` holds further options of `split_groups`."""
+def prepare(
+    data: Responses,
+    group: Any,
+    reference: Any = None,
+    *,
+    turn: bool = True,
+    scales: Sequence[Sequence[str]] = (),
+    **splitting: Any,
+) -> Prepared:
+    """Direction is decided within `scales`, or those that the answers show. `splitting` goes to `split_groups`."""
     check_choice("turn", turn, (False, True))
     grouped = split_groups(data, group, reference, **splitting)
+    if grouped.adaptive:
+        return Prepared(grouped, {}, Direction(), adaptive=True)
     if copies := repeats(grouped.data.scores, grouped.data.items):
         grouped = split_groups(data, group, reference, without=reasons_against(copies), **splitting)
-    direction = find_direction(grouped.data)
+    kept = set(grouped.data.items)
+    declared = [own for items in scales if (own := [item for item in items if item in kept])]
+    direction = find_direction(grouped.data, declared)
     # Against the total of several traits, an item's direction means nothing.
-    if direction.reversed and (scales := find_structure(grouped).scales):
-        direction = find_direction(grouped.data, scales)
-    if turn:
+    if direction.reversed and not declared and (found := find_structure(grouped).scales):
+        direction = find_direction(grouped.data, found)
+    if turn and direction.reversed:
         grouped = replace(grouped, data=turned(grouped.data, direction.reversed))
     return Prepared(grouped, copies, direction)
 

@@ -40,9 +40,12 @@ class Structure:
 
 
 def find_structure(grouped: Grouped) -> Structure:
-    """Look for dependent items and several traits, within groups, whatever the order of people and items."""
+    """Look for dependent items and several traits, within groups, whatever the order of people and items.
+
+    An adaptive test shows neither: who gets two items depends on their answers, and so does the items' correlation.
+    """
     data = grouped.data
-    if len(data.items) < _LEAST_ITEMS:
+    if len(data.items) < _LEAST_ITEMS or grouped.adaptive:
         return Structure()
     by_name = np.argsort(data.items)
     people = _sample(grouped, by_name)
