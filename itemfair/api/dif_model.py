@@ -115,7 +115,8 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
         grouped = prepare(data, group, reference, formulas=(covariates, dif_by), pooled=pooled).grouped
         if dif == "auto":
             # Slopes that are all near zero cannot be compared, and would trap the sampler.
-            curves = not equal_variance and slopes != "equal" and ItemRest(grouped.data.scores).share_a_trait
+            curves = not equal_variance and slopes != "equal"
+            curves = curves and (grouped.adaptive or ItemRest(grouped.data.scores).share_a_trait)
             dif = "nonuniform" if curves else "uniform"
         settings = Settings(
             link=link or default_link(ordinal),

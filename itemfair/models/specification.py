@@ -96,8 +96,9 @@ class Specification:
 
     @cached_property
     def directions(self) -> NDArray:
-        """-1 for an item that runs against most others. Equal slopes have one sign."""
-        return directions(self.data.scores) if self.settings.slopes == "free" else np.ones(len(self.data.items))
+        """-1 for an item that runs against most others. Equal slopes, and an adaptive test's, have one sign."""
+        one_sign = self.settings.slopes == "equal" or self.grouped.adaptive
+        return np.ones(len(self.data.items)) if one_sign else directions(self.data.scores)
 
     @cached_property
     def structure(self) -> Structure:
@@ -112,7 +113,7 @@ class Specification:
 
     @cached_property
     def rough(self) -> Rough:
-        return Rough.of(self.data.scores, self.items.n_categories, self.settings)
+        return Rough.of(self.data.scores, self.items.n_categories, self.settings, adaptive=self.grouped.adaptive)
 
     @cached_property
     def cells(self) -> tuple[NDArray, NDArray]:
