@@ -24,6 +24,10 @@ _LEAST_MEAN_ERROR = 0.03  # of an item's range, as a root mean square over the i
 def fit_findings(posterior: Posterior, effects: pd.DataFrame | None, ci_prob: float) -> Iterator[Finding]:
     """Several traits, the distribution of scores, and items and sets of items. `effects` is the table of verdicts."""
     spec = posterior.spec
+    if spec.grouped.adaptive:
+        # Each check compares totals with those of people who were given the same items whatever their ability.
+        yield Finding("adaptive_fit", "note")
+        return
     if spec.structure.scales:
         # Every other kind of misfit would follow from this one.
         yield from trait_findings(spec.structure, spec.grouped.all_items)

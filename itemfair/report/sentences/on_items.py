@@ -64,6 +64,9 @@ SENTENCES = {
         f"At equal total scores, group {f.groups[f['side']]} gives these wrong answers more often than group "
         f"{f.groups[1 - f['side']]}: {_options(f)}."
     ),
+    "adaptive_fit": "People were given items to match their {w.noun}, as in an adaptive test. The model allows for "
+    "that. The checks that rest on total scores do not, and were not run: those for misfit, for reversed, copied or "
+    "dependent items, and for several traits.",
     "several_traits": _several_traits,
     "dependent_items": _dependent_items,
 }
