@@ -22,8 +22,8 @@ def to_coordinates(free: Mapping[str, Any], data: Mapping[str, Any], terms: Sequ
     if SlopeDIF(own_coordinates=True) in terms:
         found |= to_group_coordinates(found, data, pooled)
     if "discrimination" in free and not pooled:
-        z = np.arcsinh(free["discrimination"] / data["unit"])
-        found["discrimination"] = data["unit"] * z
+        z = np.arcsinh(free["discrimination"] / data["slope_unit"])
+        found["discrimination"] = data["slope_unit"] * z
         if "easiness" in free:
             found["easiness"] = found["easiness"] / np.cosh(z)
     return found
@@ -35,8 +35,8 @@ def from_coordinates(
     """The inverse at one point, and the logarithm of its Jacobian."""
     free, pooled, log_jacobian = dict(coordinates), _is_pooled(terms), 0.0
     if "discrimination" in free and not pooled:
-        z = coordinates["discrimination"] / data["unit"]
-        free["discrimination"], log_jacobian = data["unit"] * xp.sinh(z), xp.log(xp.cosh(z)).sum()
+        z = coordinates["discrimination"] / data["slope_unit"]
+        free["discrimination"], log_jacobian = data["slope_unit"] * xp.sinh(z), xp.log(xp.cosh(z)).sum()
         if "easiness" in free:
             free["easiness"], log_jacobian = free["easiness"] * xp.cosh(z), 2 * log_jacobian
     if SlopeDIF(own_coordinates=True) in terms:

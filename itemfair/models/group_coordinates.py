@@ -18,7 +18,7 @@ type Values = Mapping[str, Any]
 
 def to_group_coordinates(free: Values, data: Values, pooled: bool) -> dict[str, Any]:
     """For arrays. `free` holds easiness at each item's best measured thresholds."""
-    sign, unit, seen = data["direction"], data["unit"], data.get("testable", 1.0)
+    sign, unit, seen = data["direction"], data["slope_unit"], data.get("testable", 1.0)
     slope, easiness = free["discrimination"], free["easiness"]
     steeper, harder = (_extended(free[name], np) for name in ("slope_dif_centred", "dif_centred"))
     log_sd, mean = (_extended(free[name], np) if pooled else free[name] for name in _group_names(pooled))
@@ -40,7 +40,7 @@ def to_group_coordinates(free: Values, data: Values, pooled: bool) -> dict[str, 
 
 def from_group_coordinates(given: Values, data: Values, pooled: bool, xp: Any) -> tuple[dict[str, Any], Any]:
     """The inverse at one point, and the logarithm of its Jacobian. Unless pooled, `given` has the items' own values."""
-    sign, unit, names = data["direction"], data["unit"], _group_names(pooled)
+    sign, unit, names = data["direction"], data["slope_unit"], _group_names(pooled)
     last = [given[name] for name in names]
     if pooled:
         last = [

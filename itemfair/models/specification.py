@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 
 MIN_ITEMS = 3
 MAX_PARAMETERS = 40_000  # their draws fill about 1 GB
+# The sampler's coordinates bend at slopes of one `slope_unit`, to suit items that people of every ability answer. An
+# adaptive test's item meets a narrow range, and its posterior is a straight ridge. This many units leave it straight.
+_STRAIGHT = 100.0
 
 
 class Specification:
@@ -87,6 +90,7 @@ class Specification:
         """Every number that the model's graph takes as data, so that one graph serves any data set."""
         constants = {f"{name}_prior": np.array(scale) for name, scale in asdict(self.settings.priors).items()}
         constants["unit"] = np.array(self.settings.unit)
+        constants["slope_unit"] = constants["unit"] * (_STRAIGHT if self.grouped.adaptive else 1.0)
         return constants | {name: value for term in self.terms for name, value in term.constants(self).items()}
 
     @cached_property
