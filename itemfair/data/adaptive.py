@@ -65,7 +65,7 @@ def is_adaptive(scores: NDArray, n_categories: NDArray, groups: NDArray) -> bool
     ability, hard, easy = (
         each - np.bincount(groups, each)[groups] / sizes[groups] for each in (fit.ability, hard, easy)
     )
-    least = max(_LEAST_CORRELATION, _CLEAR / np.sqrt(max(len(groups) - np.count_nonzero(sizes), 1)))
+    least = max(_LEAST_CORRELATION, _CLEAR / np.sqrt(max(len(groups) - int(np.count_nonzero(sizes)), 1)))
     return _correlation(ability, hard) > least and _correlation(ability, easy) < -least
 
 

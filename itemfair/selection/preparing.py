@@ -44,10 +44,10 @@ def prepare(
         grouped = split_groups(data, group, reference, without=reasons_against(copies), **splitting)
     kept = set(grouped.data.items)
     declared = [own for items in scales if (own := [item for item in items if item in kept])]
-    direction = find_direction(grouped.data, declared)
+    direction = find_direction(grouped.data, declared, grouped.codes)
     # Against the total of several traits, an item's direction means nothing.
     if direction.reversed and not declared and (found := find_structure(grouped).scales):
-        direction = find_direction(grouped.data, found)
+        direction = find_direction(grouped.data, found, grouped.codes)
     if turn and direction.reversed:
         grouped = replace(grouped, data=turned(grouped.data, direction.reversed))
     return Prepared(grouped, copies, direction)
