@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from itemfair.classical.design_effects import Sample, p_value, quantile
-from itemfair.classical.procedure import Columns, Method, compare_groups
+from itemfair.classical.procedure import MIN_DELTA, Columns, Method, compare_groups
 from itemfair.classical.strata import DELTA_PER_LOGIT, ORDINAL_NEGLIGIBLE, Strata, item_sd
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
@@ -26,9 +26,10 @@ def mantel_haenszel(
     anchor: str | Sequence[str] | None = None,
     adjust: str = "BH",
     alpha: float = 0.05,
-    min_delta: float = 1.0,
+    min_delta: float = MIN_DELTA,
     correct: bool = True,
     booklet: str | None = None,
+    turn: bool = True,
 ) -> pd.DataFrame:
     """The Mantel-Haenszel test of each item (Holland and Thayer, 1988), or Mantel's (1963) for an ordinal item.
 
@@ -55,6 +56,9 @@ def mantel_haenszel(
     booklet : str, optional
         A covariate within whose values people are matched. People who answered the same items are matched together
         without it.
+    turn : bool
+        Turn the items that run against most others, as `reverse` would have. False leaves them as they were scored,
+        in the matching score too, as difR does. Either way `note` names them.
 
     Returns
     -------
@@ -72,8 +76,14 @@ def mantel_haenszel(
     >>> table.set_index("item").loc["S2DoScold", "favours"]
     'M'
     """
-    test = partial(_mantel_haenszel, correct=correct, alpha=alpha, min_delta=min_delta)
-    return compare_groups(data, group, reference, Method(test, alpha, adjust, purify, anchor, booklet))
+    method = mantel_haenszel_method(
+        alpha, min_delta, correct, adjust=adjust, purify=purify, anchor=anchor, booklet=booklet, turn=turn
+    )
+    return compare_groups(data, group, reference, method)
+
+
+def mantel_haenszel_method(alpha: float, min_delta: float = MIN_DELTA, correct: bool = True, **options: Any) -> Method:
+    return Method(partial(_mantel_haenszel, correct=correct, alpha=alpha, min_delta=min_delta), alpha, **options)
 
 
 def standardised_p_dif(
@@ -88,12 +98,13 @@ def standardised_p_dif(
     threshold: float = 0.1,
     weights: Literal["focal", "reference", "total"] = "focal",
     booklet: str | None = None,
+    turn: bool = True,
 ) -> pd.DataFrame:
     """The difference between the groups' proportions correct at equal matching scores (Dorans and Kulick, 1986).
 
     Parameters
     ----------
-    data, group, reference, anchor, adjust, alpha, booklet
+    data, group, reference, anchor, adjust, alpha, booklet, turn
         As in `mantel_haenszel`.
     purify : bool
         Leave items past `threshold` out of the matching score, and repeat until the set settles.
@@ -121,7 +132,7 @@ def standardised_p_dif(
     if not 0 <= threshold < 1:
         raise InputError(f"threshold is a difference in proportions, from 0 to below 1, not {threshold!r}.")
     test = partial(_standardised, threshold=threshold, weights=weights)
-    return compare_groups(data, group, reference, Method(test, alpha, adjust, purify, anchor, booklet))
+    return compare_groups(data, group, reference, Method(test, alpha, adjust, purify, anchor, booklet, turn))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

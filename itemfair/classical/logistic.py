@@ -11,7 +11,7 @@ from scipy.special import xlogy
 
 from itemfair.checks import check_choice
 from itemfair.classical.design_effects import Sample, p_value
-from itemfair.classical.procedure import Columns, Method, compare_groups
+from itemfair.classical.procedure import MIN_DELTA, Columns, Method, compare_groups
 from itemfair.classical.regression import Regression, regress
 from itemfair.classical.strata import DELTA_PER_LOGIT, ORDINAL_NEGLIGIBLE, Strata, item_sd
 from itemfair.data.responses import Responses
@@ -34,10 +34,11 @@ def logistic_dif(
     anchor: str | Sequence[str] | None = None,
     adjust: str = "BH",
     alpha: float = 0.05,
-    min_delta: float = 1.0,
+    min_delta: float = MIN_DELTA,
     kind: Literal["uniform", "nonuniform", "both", "either"] = "uniform",
     criterion: Literal["lrt", "wald"] = "lrt",
     booklet: str | None = None,
+    turn: bool = True,
 ) -> pd.DataFrame:
     """Test whether the group predicts each item's score once the matching score is known.
 
@@ -48,7 +49,7 @@ def logistic_dif(
 
     Parameters
     ----------
-    data, group, reference, purify, anchor, adjust, alpha, min_delta, booklet
+    data, group, reference, purify, anchor, adjust, alpha, min_delta, booklet, turn
         As in `mantel_haenszel`.
     kind : {"uniform", "nonuniform", "both", "either"}
         Test the group term, the interaction, or the two together. The textbook's straight line in the score makes fair
@@ -75,10 +76,18 @@ def logistic_dif(
     """
     check_choice("kind", kind, (*_MODELS, "either"))
     check_choice("criterion", criterion, ("lrt", "wald"))
+    method = logistic_method(
+        alpha, kind, criterion, min_delta, adjust=adjust, purify=purify, anchor=anchor, booklet=booklet, turn=turn
+    )
+    return compare_groups(data, group, reference, method)
+
+
+def logistic_method(
+    alpha: float, kind: str, criterion: str = "lrt", min_delta: float = MIN_DELTA, **options: Any
+) -> Method:
     test = partial(_logistic, kind=kind, criterion=criterion, alpha=alpha, min_delta=min_delta)
     # A total from fewer answers is less reliable, which flattens every item's curve against it.
-    if_uneven = partial(test, slope_margin=2.0)
-    return compare_groups(data, group, reference, Method(test, alpha, adjust, purify, anchor, booklet, if_uneven))
+    return Method(test, alpha, if_uneven=partial(test, slope_margin=2.0), **options)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -2,7 +2,8 @@
 
 A form is a set of people whose totals can be compared. People who answered the same items are one, and are matched on
 their plain total. The rest, with scattered gaps, are banded by how much they answered, and their totals are equated
-for the difficulty of the items they happened to answer.
+for the difficulty of the items they happened to answer. In an adaptive test all totals are equated, which makes each
+an estimate of ability.
 """
 
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from itemfair.classical.design_effects import Sample
+from itemfair.data.adaptive import fit_rasch
 from itemfair.data.responses import MISSING
 from itemfair.data.survey import SurveyDesign
 
@@ -21,6 +23,8 @@ _MIN_FORM = 50
 _MAX_FORMS = 100
 _BAND_PEOPLE = 200
 _MAX_BANDS = 4
+# Matching scores for each point of the total. With one, a short adaptive test leaves impact within each score.
+_ADAPTIVE_STEPS = 3
 _BATCH_CELLS = 500_000
 _GRID = np.linspace(-7, 7, 29, dtype=np.float32)
 
@@ -39,18 +43,29 @@ class Matching:
         turned: NDArray,
         booklets: NDArray | None,
         design: SurveyDesign | None,
+        *,
+        adaptive: bool = False,
     ) -> None:
         self.turned, self.design = turned, design
         scores = turn(scores, n_categories, turned)
         answered = scores != MISSING
-        self.form, self.pooled = _forms(answered, is_focal, booklets)
+        if adaptive:
+            # People who got the same items gave much the same answers, and would leave nothing to compare.
+            self.form = np.zeros(len(scores), dtype=np.int64) if booklets is None else pd.factorize(booklets)[0]
+            self.pooled = np.arange(len(scores))
+        else:
+            self.form, self.pooled = _forms(answered, is_focal, booklets)
         # Only when all are pooled do people meet whose totals rest on very different numbers of answers.
         shares = [answered[side].mean() for side in (is_focal, ~is_focal)] if len(self.pooled) == len(scores) else [1]
         self.uneven = min(shares) < 0.9 * max(shares)
         self.n_forms = int(self.form.max()) + 1
         self.columns = np.ascontiguousarray(scores.T)
         self.is_focal, self.top = is_focal, n_categories - 1
-        self.equating = _Equating(scores, self.top, self.pooled, self.form) if len(self.pooled) else None
+        self.equating = None
+        if len(self.pooled):
+            easiness = fit_rasch(scores, n_categories).easiness if adaptive else _easiness(scores, self.top)
+            steps = _ADAPTIVE_STEPS if adaptive else 1
+            self.equating = _Equating(scores, self.top, easiness, self.pooled, self.form, steps)
 
     def tables(self, anchors: NDArray) -> Iterator[tuple[list[int], NDArray, Sample | None]]:
         """Batches of items with their weighted counts (item, form, group, matching score, category).
@@ -140,8 +155,11 @@ def _overlap(form: NDArray, is_focal: NDArray) -> float:
 class _Equating:
     """Rasch curves for each item, under which a total carries all that the answers say about ability."""
 
-    def __init__(self, scores: NDArray, top: NDArray, pooled: NDArray, form: NDArray) -> None:
-        self.curves = (top[:, None] * expit(_GRID + _easiness(scores, top)[:, None])).astype(np.float32)
+    def __init__(
+        self, scores: NDArray, top: NDArray, easiness: NDArray, pooled: NDArray, form: NDArray, steps: int
+    ) -> None:
+        self.steps = steps
+        self.curves = (top[:, None] * expit(_GRID + easiness[:, None])).astype(np.float32)
         self.answered, self.top, self.form = scores[pooled] != MISSING, top, form[pooled]
 
     def on(self, anchors: NDArray, totals: NDArray) -> _Equated:
@@ -157,7 +175,8 @@ class _Equated:
         blocks = np.array_split(equating.answered, equating.answered.size // _BATCH_CELLS + 1)
         sums = np.concatenate([block.astype(np.float32) @ weights for block in blocks])
         self.expected = sums[:, :-1]
-        self.length = pd.Series(sums[:, -1]).groupby(equating.form).transform("mean").round().to_numpy() + 1
+        usual = pd.Series(sums[:, -1]).groupby(equating.form).transform("mean").round().to_numpy()
+        self.length = (usual + 1) * equating.steps
         self.share = weights[:, :-1].sum(axis=0) / weights[:, -1].sum()
         self.anchor_score = self._restate(self.expected, totals)
 

@@ -17,12 +17,15 @@ from itemfair.data.names import choose, count, find, text_codes
 from itemfair.data.responses import Responses
 from itemfair.errors import InputError
 from itemfair.multiplicity import p_adjust
+from itemfair.selection.direction import LEFT_BACKWARDS, READS_TURNED, TIE, Direction
 from itemfair.selection.preparing import prepare
 
+MIN_DELTA = 1.0  # the least effect that is flagged by default, on the ETS delta scale
 MAX_ROUNDS = 10
 MAX_BOOKLETS = 1000
 _NO_OVERLAP = "no matching score has both groups and a range of answers"
-_TURNED = "it runs against most items, and was turned round in the matching score"
+_MISKEYED = "it runs against most items, and was turned round in the matching score"
+_ADAPTIVE = "matched on estimated ability, as items were chosen by ability"
 
 Columns = dict[str, NDArray]
 
@@ -34,43 +37,69 @@ class Method:
     `test` maps counts (item, form, group, matching score, category), and their sample under a design, to columns,
     among them `p` (NaN for no test), `large`, `direction` (positive favours the focal group, 0 means that it changes
     with ability), `suspect` (left out of the matching score by purification) and `note`. `if_uneven` takes its place
-    when one group's matching scores rest on many fewer answers.
+    when one group's matching scores rest on many fewer answers. With `turn`, no item counts backwards in the
+    matching score.
     """
 
     test: Callable[[NDArray, Sample | None], Columns]
     alpha: float
-    adjust: str
-    purify: bool
-    anchor: str | Sequence[str] | None
-    booklet: str | None
+    adjust: str = "BH"
+    purify: bool = True
+    anchor: str | Sequence[str] | None = None
+    booklet: str | None = None
+    turn: bool = True
     if_uneven: Callable[[NDArray, Sample | None], Columns] | None = None
 
 
 def compare_groups(data: Responses, group: str | Sequence[str], reference: Any, method: Method) -> pd.DataFrame:
-    """Test every item for each focal group against the reference group."""
+    """Turn the reversed items, unless `method` says not to, and test every item."""
+    prepared = prepare(data, group, reference, turn=method.turn)
+    return compare_prepared(prepared.grouped, method, prepared.direction)
+
+
+def compare_prepared(grouped: Grouped, method: Method, direction: Direction | None = None) -> pd.DataFrame:
+    """Test every item, as it is now scored, for each focal group against the reference group."""
     if not 0 < method.alpha < 1:
         raise InputError(f"alpha must be between 0 and 1, such as 0.05, not {method.alpha!r}.")
-    grouped = prepare(data, group, reference, turn=False).grouped
     if not grouped.focal:
         raise InputError("Name the column that holds the groups, with group=.")
     anchors = None if method.anchor is None else choose(method.anchor, grouped.all_items, "item")
     booklets = None if method.booklet is None else _booklets(grouped.data, method.booklet)
-    turned = np.array([directions(grouped.data.scores[grouped.codes == g]) < 0 for g in range(len(grouped.labels))])
-    tables = [_one_focal(grouped, g, turned, anchors, booklets, method) for g in range(1, len(grouped.labels))]
+    backwards, direction = _backwards(grouped), direction or Direction()
+    tables = [
+        _one_focal(grouped, g, backwards, direction, anchors, booklets, method) for g in range(1, len(grouped.labels))
+    ]
     table = pd.concat([table for table, _ in tables], ignore_index=True)
     table.attrs["matched_on"] = {focal: items for focal, (_, items) in zip(grouped.focal, tables, strict=True)}
     return table
 
 
+def _backwards(grouped: Grouped) -> NDArray:
+    """(group, item): where an item runs against most others."""
+    scores, n_groups = grouped.data.scores, len(grouped.labels)
+    if grouped.adaptive:
+        return np.zeros((n_groups, scores.shape[1]), dtype=bool)
+    return np.array([directions(scores[grouped.codes == g]) < 0 for g in range(n_groups)])
+
+
 def _one_focal(
-    grouped: Grouped, g: int, turned: NDArray, anchors: list[str] | None, booklets: NDArray | None, method: Method
+    grouped: Grouped,
+    g: int,
+    backwards: NDArray,
+    direction: Direction,
+    anchors: list[str] | None,
+    booklets: NDArray | None,
+    method: Method,
 ) -> tuple[pd.DataFrame, list[str]]:
     focal, seen = grouped.labels[g], grouped.testable[g - 1]
     items = np.array(grouped.data.items, dtype=object)[seen]
     people, sizes = np.isin(grouped.codes, (0, g)), grouped.sizes.to_numpy()
     # An item that points one way in each group, being miskeyed in one, would tilt every other item's curve.
-    steady, turned = (turned[0] == turned[g])[seen], turned[0 if sizes[0] >= sizes[g] else g, seen]
+    steady = (backwards[0] == backwards[g])[seen]
     steady |= steady.sum() < max(MIN_LINK, len(items) / 2)
+    # What still runs backwards once the reversed items are turned has a wrong key, or belongs to another trait.
+    against = backwards[0 if sizes[0] >= sizes[g] else g, seen]
+    turned = against & method.turn
     matching = Matching(
         grouped.data.scores[people].compress(seen, axis=1),
         grouped.codes[people] == g,
@@ -78,6 +107,7 @@ def _one_focal(
         turned,
         None if booklets is None else booklets[people],
         grouped.data.design and grouped.data.design.of_groups(0, g),
+        adaptive=grouped.adaptive,
     )
 
     test = method.if_uneven if matching.uneven and method.if_uneven else method.test
@@ -101,8 +131,13 @@ def _one_focal(
     if method.purify and anchors is None:
         columns, matched, caveat = purified(run, columns, steady)
     reasons = np.where(np.isnan(columns["p"]), _NO_OVERLAP, columns["note"])
-    remarks = zip(reasons, np.where(turned, _TURNED, ""), strict=True)
-    columns["note"] = np.array(["; ".join(filter(None, (*each, caveat))) for each in remarks])
+    if method.turn:
+        remarks = np.where(turned, _MISKEYED, "")
+    else:
+        miskeyed = against & np.isin(items, list(grouped.data.key))
+        remarks = np.where(np.isin(items, direction.reversed) | miskeyed, LEFT_BACKWARDS, "")
+    matched_how = _ADAPTIVE if grouped.adaptive else ""
+    columns["note"] = np.array([_joined(*each, caveat, matched_how) for each in zip(reasons, remarks, strict=True)])
     if "smd" in columns:  # counted in categories, which may be half points apart
         columns["smd"] *= np.array([scale[1] - scale[0] for scale in grouped.data.categories])[seen]
     table = pd.DataFrame(columns, pd.Index(items, name="item"))
@@ -111,8 +146,14 @@ def _one_focal(
         table = table[~matched]
         notes |= dict.fromkeys(items[matched], "an anchor, taken to be fair and not tested")
     notes |= grouped.untested[grouped.untested["focal"] == focal].set_index("item")["note"].to_dict()
+    notes |= {item: _joined(READS_TURNED, notes[item]) for item in grouped.data.turned & notes.keys()}
+    notes |= {item: _joined(TIE, notes[item]) for item in direction.tie_broken_by}
     table = table.reindex(pd.Index(grouped.all_items, name="item"))
     return _finish(table.assign(note=pd.Series(notes)), grouped.reference, focal, method), list(items[matched])
+
+
+def _joined(*notes: str) -> str:
+    return "; ".join(filter(None, notes))
 
 
 def purified(run: Callable[[NDArray], Columns], table: Columns, usable: NDArray) -> tuple[Columns, NDArray, str]:
