@@ -18,13 +18,18 @@ from itemfair.data.survey import SurveyDesign
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.maximum_likelihood import STEEPEST, GroupFit, category_counts, maximise, recode
 from itemfair.fitting.threads import available_cores, single_blas
-from itemfair.selection.preparing import prepare
+from itemfair.selection.preparing import Prepared, prepare
 
 FAMILIES = ("graded", "gpcm")
 
 
 def calibrate(
-    data: Responses, *, group: str | Sequence[str] | None = None, reference: Any = None, ordinal: str = "graded"
+    data: Responses,
+    *,
+    group: str | Sequence[str] | None = None,
+    reference: Any = None,
+    ordinal: str = "graded",
+    turn: bool = True,
 ) -> Calibration:
     """Fit each group's items separately by marginal maximum likelihood, with standard normal ability in each.
 
@@ -42,6 +47,10 @@ def calibrate(
         The covariate that holds the groups, and the reference group. Without them everyone is one group.
     ordinal : {"graded", "gpcm"}
         The model of items with three or more categories.
+    turn : bool
+        Turn the items that run against most others, as `reverse` would have. False leaves them as they were scored,
+        with negative slopes. Either way ``.notes`` names them. Pass False to compare two scorers' calibrations, or
+        an item that one of them scores backwards would be turned for that scorer alone.
 
     Returns
     -------
@@ -56,16 +65,30 @@ def calibrate(
     True
     """
     check_choice("ordinal", ordinal, FAMILIES)
-    return calibrate_groups(prepare(data, group, reference, turn=False).grouped, ordinal, {})
+    prepared = prepare(data, group, reference, turn=turn)
+    return calibrate_groups(prepared.grouped, ordinal, {}, _direction_notes(prepared, turn))
 
 
-def calibrate_groups(grouped: Grouped, ordinal: str, known: dict[bytes, GroupFit]) -> Calibration:
+def _direction_notes(prepared: Prepared, turn: bool) -> list[str]:
+    data, direction = prepared.grouped.data, prepared.direction
+    turned = [item for item in data.items if item in data.turned]
+    named = {
+        "Read turned, so that a high score here is a low one in the file": turned,
+        "Left as they were scored, though they run against most items": () if turn else direction.reversed,
+        "As many items run one way as the other. The direction was taken from": direction.tie_broken_by,
+    }
+    return [f"{text}: {listing(items)}." for text, items in named.items() if items]
+
+
+def calibrate_groups(
+    grouped: Grouped, ordinal: str, known: dict[bytes, GroupFit], remarks: Sequence[str] = ()
+) -> Calibration:
     """`known` keeps the reference group's fits, for a caller who compares it with one group after another."""
     data, members = grouped.data, [np.flatnonzero(grouped.codes == g) for g in range(len(grouped.labels))]
     used = np.array([category_counts(data.scores[rows], int(data.n_categories.max())) > 0 for rows in members])
     shared, items = used.all(axis=0), np.array(data.items)
     kept = shared.sum(axis=1) > 1
-    notes = [str(exclusion) for exclusion in data.exclusions if exclusion.kind != "column"]
+    notes = [str(exclusion) for exclusion in data.exclusions if exclusion.kind != "column"] + list(remarks)
     if not kept.all():
         notes.append(f"Left out, as the groups do not share two different scores: {listing(items[~kept])}.")
     for j in np.flatnonzero(kept & (shared.sum(axis=1) < data.n_categories)):
@@ -77,7 +100,8 @@ def calibrate_groups(grouped: Grouped, ordinal: str, known: dict[bytes, GroupFit
         raise InputError(" ".join([found, *notes, "Add the test's other items."]))
 
     scores, names = recode(data.scores[:, kept], shared[kept]), pd.Index(items[kept].tolist(), name="item")
-    signs, design = directions(scores), data.design and data.design.balanced
+    signs = np.ones(len(names)) if grouped.adaptive else directions(scores)
+    design = data.design and data.design.balanced
 
     def fit(rows: np.ndarray) -> GroupFit:
         return maximise(

@@ -43,7 +43,7 @@ def test_recovers_mixed_items_with_missing_answers_and_a_negative_slope(ordinal)
         6000, 6, link="logit", n_categories=[2, 3, 2, 5, 4, 2], ordinal=ordinal, discrimination=slopes, missing=0.2,
         impact=0.8, seed=1,
     )  # fmt: skip
-    calibration = fair.calibrate(data, **GROUPS, ordinal=ordinal)
+    calibration = fair.calibrate(data, **GROUPS, ordinal=ordinal, turn=False)
     for key in calibration.est:
         assert (abs(calibration.est[key]["a1"] - slopes) < 4 * calibration.se[key]["a1"]).all()
     fit = aidif.estimate_robust_scale(calibration, scale_by="ref")

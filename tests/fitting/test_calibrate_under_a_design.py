@@ -45,6 +45,7 @@ def test_pairing_by_person_is_refused():
 
 def test_ability_points_the_way_of_most_items():
     slopes = pd.Series([0.8] * 6 + [-2.5] * 4)
-    calibration = fair.calibrate(fair.simulate_dif(3000, 10, link="logit", discrimination=slopes, seed=1), **GROUPS)
+    data = fair.simulate_dif(3000, 10, link="logit", discrimination=slopes, seed=1)
+    calibration = fair.calibrate(data, **GROUPS, turn=False)
     for table in calibration.est.values():
         assert list(np.sign(table["a1"])) == list(np.sign(slopes))
