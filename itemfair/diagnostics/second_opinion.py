@@ -10,17 +10,22 @@ import pandas as pd
 from scipy.linalg import block_diag
 
 from itemfair.aidif import Calibration, estimate_robust_scale
-from itemfair.classical import logistic_dif, mantel_haenszel
-from itemfair.classical.matching import turn
+from itemfair.checks import check_choice
+from itemfair.classical import matching
+from itemfair.classical.contingency import mantel_haenszel_method
+from itemfair.classical.logistic import logistic_method
+from itemfair.classical.procedure import compare_prepared
 from itemfair.data.direction import directions
 from itemfair.data.groups import Grouped
 from itemfair.data.responses import Responses
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.calibrate import calibrate_groups
+from itemfair.fitting.maximum_likelihood import GroupFit
 from itemfair.multiplicity import p_adjust
 from itemfair.results.anchors import Anchor
 from itemfair.results.item_tests import CROSSING, item_flags
 from itemfair.results.posterior import Posterior
+from itemfair.selection.direction import READS_TURNED
 from itemfair.selection.preparing import prepare
 
 METHODS = {"mantel_haenszel": "Mantel-Haenszel", "logistic": "Logistic regression", "robust_scaling": "Robust scaling"}
@@ -33,12 +38,20 @@ _PART_PARAMETERS = 90
 
 
 def agreement(
-    posterior: Posterior, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
+    posterior: Posterior,
+    *,
+    anchor: Anchor | None = None,
+    ci_prob: float = 0.95,
+    fdr: float | None = None,
+    turn: bool = True,
 ) -> pd.DataFrame:
     """A row per item and focal group, with each method's flag, which is <NA> where it could not be run.
 
     The other methods keep their defaults, at a level of ``1 - ci_prob`` after Benjamini-Hochberg. The logistic
     regression tests both uniform and non-uniform DIF. All honour the survey design.
+
+    Every item reads as it does in the fit. One that still runs backwards there is counted the other way round in the
+    matching score and in robust scaling, unless `turn` is False.
 
     Returns
     -------
@@ -48,21 +61,24 @@ def agreement(
         n_run, those that tested it; n_people, whom they saw, a random sample if the groups are very large; note,
         which joins each method's own, such as logistic_note.
     """
+    check_choice("turn", turn, (False, True))
     grouped, settings = posterior.spec.grouped, posterior.spec.settings
     own = item_flags(posterior, anchor, ci_prob, fdr)
     table = own[["item", "focal"]].assign(bayesian=own["flagged"])
     for name in ("robust", "mean"):
         same = posterior.anchored(name) is posterior.anchored(anchor)
         table[f"{name}_anchor"] = (own if same else item_flags(posterior, name, ci_prob, fdr))["flagged"]
-    methods: dict[str, Callable[..., pd.DataFrame]] = {
-        "mantel_haenszel": mantel_haenszel,
-        "logistic": partial(logistic_dif, kind="either"),
-        "robust_scaling": partial(_robust_scaling, ordinal=settings.ordinal, known=None if grouped.pooled else {}),
+    alpha, known = 1 - ci_prob, None if grouped.pooled else dict[bytes, GroupFit]()
+    methods: dict[str, Callable[[Grouped], pd.DataFrame]] = {
+        "mantel_haenszel": partial(compare_prepared, method=mantel_haenszel_method(alpha, turn=turn)),
+        "logistic": partial(compare_prepared, method=logistic_method(alpha, "either", turn=turn)),
+        "robust_scaling": partial(_robust_scaling, alpha=alpha, ordinal=settings.ordinal, known=known, turn=turn),
     }
     pairs = [_pair(grouped, g) for g in range(1, len(grouped.labels))]
-    notes, agreeing = [own["note"]], np.zeros(len(table), int)
+    turned = pd.Series(np.where(own["item"].isin(grouped.data.turned), READS_TURNED, ""), own.index)
+    notes, agreeing = [turned, own["note"]], np.zeros(len(table), int)
     for name, method in methods.items():
-        found = pd.concat([_attempt(method, pair, grouped, 1 - ci_prob) for pair in pairs], ignore_index=True)
+        found = pd.concat([_attempt(method, pair, grouped) for pair in pairs], ignore_index=True)
         table[name] = found["flagged"].astype("boolean")
         if name == "mantel_haenszel":
             table["ets_class"] = found["ets_class"].astype("str")
@@ -96,7 +112,9 @@ def _pair(grouped: Grouped, focal: int) -> Responses:
     people = np.concatenate([*(sample(g, most // len(others)) for g in others), sample(focal, most)])
     pair = replace(data, design=data.design and data.design.balanced).select(persons=people)
     groups = pd.Categorical.from_codes(1 * (grouped.codes[people] == focal), (grouped.reference, grouped.labels[focal]))
-    return replace(pair, covariates=pd.DataFrame({_column(data): groups}, pair.persons), exclusions=())
+    covariates = pd.DataFrame({_column(data): groups}, pair.persons)
+    # That an item reads turned is said once in its row, and not by each method.
+    return replace(pair, covariates=covariates, exclusions=(), turned=frozenset())
 
 
 def _column(data: Responses) -> str:
@@ -104,48 +122,50 @@ def _column(data: Responses) -> str:
     return "_" * (max(map(len, data.items)) + 1)
 
 
-def _attempt(method: Callable[..., pd.DataFrame], pair: Responses, grouped: Grouped, alpha: float) -> pd.DataFrame:
+def _attempt(method: Callable[[Grouped], pd.DataFrame], pair: Responses, grouped: Grouped) -> pd.DataFrame:
     items, columns = pd.Index(grouped.all_items), ["flagged", "favours", "ets_class", "note"]
     try:
-        found = method(pair, group=_column(pair), reference=grouped.reference, alpha=alpha)
+        found = method(prepare(pair, _column(pair), grouped.reference, turn=False).grouped)
     except (InputError, np.linalg.LinAlgError) as error:
         return pd.DataFrame({"note": f"could not be run ({error})"}, items).reindex(columns=columns)
     return found.set_index("item").reindex(index=items, columns=columns)
 
 
-def _robust_scaling(
-    data: Responses, *, group: str, reference: str, alpha: float, ordinal: str, known: dict | None
-) -> pd.DataFrame:
+def _robust_scaling(grouped: Grouped, *, alpha: float, ordinal: str, known: dict | None, turn: bool) -> pd.DataFrame:
+    data, reference = grouped.data, grouped.reference
     if data.n_categories.sum() > _MOST_PARAMETERS:
         raise InputError(f"it is left out past {_MOST_PARAMETERS:,} item parameters")
-    # The scaling values of a reversed item would have the wrong sign, and look like DIF.
-    turned = pd.Series(directions(data.scores) < 0, data.items)
-    data = replace(data, scores=turn(data.scores, data.n_categories, turned.to_numpy()))
-    calibration = _calibration(data, group, reference, ordinal, {} if known is None else known)
+    # The scaling values of an item that runs backwards would have the wrong sign, and look like DIF.
+    turned = pd.Series(directions(data.scores) < 0 if turn and not grouped.adaptive else False, data.items)
+    data = replace(data, scores=matching.turn(data.scores, data.n_categories, turned.to_numpy()))
+    calibration = _calibration(replace(grouped, data=data), ordinal, {} if known is None else known)
     scale = estimate_robust_scale(calibration, alpha=alpha)
     if not scale.converged:
         raise InputError("its estimate did not settle")
     # An ordinal item has a test for each threshold: take the strongest, with Bonferroni's correction.
     tests = scale.dif_test.assign(item=scale.dif_test.index.str.replace(r"_d\d+$", "", regex=True)).rename_axis(None)
     best = tests.sort_values("p_val").drop_duplicates("item").set_index("item")
-    p = (best["p_val"] * tests.groupby("item").size()).clip(upper=1).reindex(data.items)
+    p = (best["p_val"] * tests.groupby("item").size()).clip(upper=1).reindex(grouped.all_items)
     focal = calibration.groups["group.2"]
-    table = pd.DataFrame({"p_adj": np.asarray(p_adjust(p.to_numpy(), "BH"))}, pd.Index(data.items, name="item"))
+    table = pd.DataFrame({"p_adj": np.asarray(p_adjust(p.to_numpy(), "BH"))}, pd.Index(grouped.all_items, name="item"))
     table["flagged"] = (table["p_adj"] < alpha).astype("boolean").mask(table["p_adj"].isna())
     table["favours"] = ((best["delta"] > 0) != turned[best.index]).map({True: focal, False: reference})
     table["note"] = np.where(table["p_adj"].isna(), "the item could not be calibrated in both groups", "")
     return table.reset_index()
 
 
-def _calibration(data: Responses, group: str, reference: str, ordinal: str, known: dict) -> Calibration:
+def _calibration(grouped: Grouped, ordinal: str, known: dict) -> Calibration:
     """The items that both groups can be calibrated on.
 
     A long test is calibrated in parts, as the time grows with the square of its length. Every part has the same
     scale of ability. Leaving out the covariance between parts makes the item tests a little cautious.
     """
+    data, group, reference = grouped.data, grouped.columns, grouped.reference
     answered = float((data.scores >= 0).mean(axis=0) @ data.n_categories)
+    # A part of an adaptive test would lack answers that its items were chosen by.
+    n_parts = 1 if grouped.adaptive else max(round(answered / _PART_PARAMETERS), 1)
     parts = []
-    for items in np.array_split(np.arange(len(data.items)), max(round(answered / _PART_PARAMETERS), 1)):
+    for items in np.array_split(np.arange(len(data.items)), n_parts):
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             part = calibrate_groups(
                 prepare(data.select(items=items), group, reference, turn=False).grouped, ordinal, known
