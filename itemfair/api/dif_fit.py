@@ -135,12 +135,12 @@ class DIFFit(Fit):
         return WholeTest(**vars(view.whole_test), words=view.words)
 
     def agreement(
-        self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None
+        self, *, anchor: Anchor | None = None, ci_prob: float = 0.95, fdr: float | None = None, turn: bool = True
     ) -> pd.DataFrame:
         """The Bayesian flag under each anchor, beside Mantel-Haenszel, logistic regression and robust scaling."""
         from itemfair.diagnostics.second_opinion import agreement
 
-        return self._marked(agreement(self.posterior, anchor=anchor, ci_prob=ci_prob, fdr=fdr))
+        return self._marked(agreement(self.posterior, anchor=anchor, ci_prob=ci_prob, fdr=fdr, turn=turn))
 
     def sensitivity(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95) -> pd.DataFrame:
         """Whether each flag survives a weaker or stronger prior, by ArviZ's power scaling."""

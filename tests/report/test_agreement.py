@@ -83,3 +83,20 @@ def test_reversed_items_mislead_no_method():
 def test_crossing_curves_are_found_by_default():
     table = handmade(people=4000, simulate={"slope_dif": [-1.0] + [0] * 11}, items=12).agreement()
     assert list(np.flatnonzero(table["logistic"])) == [0]
+
+
+def test_a_turned_item_reads_as_in_the_fit_and_says_so_once():
+    def reverse(data):
+        return replace(data, scores=data.scores ^ (np.arange(12) > 7).astype(np.int8))
+
+    table = handmade(people=4000, items=12, dif={0: 0.6, 11: 0.6}, impact=-0.8, edit=reverse).agreement()
+    assert table["n_agreeing"][11] == 3
+    assert table["note"].str.count("reads turned").tolist() == [0] * 8 + [1] * 4
+
+
+def test_a_wrong_key_counts_as_scored_without_turning():
+    def miskey(data):
+        return replace(data, scores=data.scores ^ (np.arange(12) == 5).astype(np.int8), key={data.items[5]: ("1",)})
+
+    fit = handmade(people=4000, items=12, impact=-1.0, edit=miskey)
+    assert [bool(fit.agreement(turn=turn)["mantel_haenszel"][5]) for turn in (True, False)] == [False, True]
