@@ -8,7 +8,7 @@ import pandas as pd
 
 from itemfair.checks import check_whole
 from itemfair.data.survey import refuse_design
-from itemfair.diagnostics.predictive import Checks, check
+from itemfair.diagnostics.predictive import ADAPTIVE, Checks, check
 from itemfair.diagnostics.sensitivity import flag_sensitivity
 from itemfair.errors import InputError
 from itemfair.models.specification import Specification
@@ -29,19 +29,24 @@ class PredictiveCheck(Checks):
         """Each group's distribution of total scores, over the band that 95% of replicates fall in."""
         from itemfair.report.check_plots import score_distributions
 
-        return score_distributions(self)
+        return score_distributions(self._with_figures())
 
     def plot_items(self, items: str | Sequence[str] | None = None) -> "Figure":
         """Items' mean scores by score band, over the replicates' band. By default, the twelve that fit worst."""
         from itemfair.report.check_plots import item_fit
 
-        return item_fit(self, items)
+        return item_fit(self._with_figures(), items)
 
     def plot_pairs(self) -> "Figure":
         """A map of the item pairs that are more, or less, alike than the model expects."""
         from itemfair.report.check_plots import pair_dependence
 
-        return pair_dependence(self)
+        return pair_dependence(self._with_figures())
+
+    def _with_figures(self) -> Checks:
+        if self.adaptive:
+            raise InputError(f"There is nothing to plot, as {ADAPTIVE}. Look at the fit's item curves instead.")
+        return self
 
 
 def prior_predictive(spec: Specification, *, draws: int = 200, seed: int | None = None) -> PredictiveCheck:

@@ -12,6 +12,10 @@ from itemfair.diagnostics.replicates import LEAST_PER_PAIR, Replicator, Summarie
 from itemfair.models.specification import Specification
 
 LEVEL = 0.05  # for each of the three checks as a whole
+# Replicates keep each person's items and draw a new ability, which parts the two.
+ADAPTIVE = (
+    "items were chosen by ability, so the totals and correlations of replicates cannot be compared with the data's"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,7 +24,8 @@ class Checks:
 
     `expected`, `lower` and `upper` are the replicates' mean and central 95%. `p` is the share of replicates that are as
     extreme as the data, and `p_adj` the share in which any row of the table is. A row is `flagged` if `p_adj` is at
-    most 0.05, so a model that is right seldom has any flag in a table.
+    most 0.05, so a model that is right seldom has any flag in a table. An `adaptive` test cannot be checked in this
+    way, and its figures are blank.
 
     Attributes
     ----------
@@ -42,6 +47,7 @@ class Checks:
     draws: int
     people: int  # in the fit; `groups` has the number that were checked
     converged: bool
+    adaptive: bool
     scores: pd.DataFrame
     groups: pd.DataFrame
     bands: pd.DataFrame
@@ -49,6 +55,8 @@ class Checks:
     pairs: pd.DataFrame
 
     def __repr__(self) -> str:
+        if self.adaptive:
+            return f"{self.kind.capitalize()} predictive check: could not be run, as {ADAPTIVE}."
         checked, n_items = int(self.groups["people"].sum()), len(self.items)
         who = count(checked, "person") + (f", drawn at random from {self.people:,}" if checked < self.people else "")
         pairs = self.pairs["item"] + " with " + self.pairs["other"]
@@ -77,11 +85,20 @@ def check[C: Checks](
 ) -> C:
     """Simulate a replicate from each draw (draw, ...) of the model's variables, and compare."""
     replicator = Replicator(spec, rng)
-    summaries = replicator.summaries(draws)
+    adaptive = spec.grouped.adaptive
+    summaries = replicator.summaries({name: values[:0] for name, values in draws.items()} if adaptive else draws)
     tables = [*_scores(replicator, summaries), *_items(replicator, summaries), _pairs(replicator, summaries)]
+    if adaptive:
+        tables = [_blanked(table) for table in tables]
     if kind == "posterior":
         tables = [table.assign(converged=converged) for table in tables]
-    return result(kind, len(summaries.totals) - 1, len(spec.data.persons), converged, *tables)
+    return result(kind, len(summaries.totals) - 1, len(spec.data.persons), converged, adaptive, *tables)
+
+
+def _blanked(table: pd.DataFrame) -> pd.DataFrame:
+    """A table that was made with no replicates, less the data's own figures, and with the reason."""
+    blanks = {"observed": np.nan, "note": f"not checked: {ADAPTIVE}"}
+    return table.assign(**{name: value for name, value in blanks.items() if name in table})
 
 
 def _scores(replicator: Replicator, summaries: Summaries) -> tuple[pd.DataFrame, pd.DataFrame]:
