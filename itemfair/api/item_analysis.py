@@ -21,6 +21,7 @@ from itemfair.report.layout import as_text
 from itemfair.report.page import Section, fragment, write_page
 from itemfair.report.privacy import SmallCells, command_blocks, data_summary
 from itemfair.report.wording import Words
+from itemfair.selection.direction import LEFT_BACKWARDS, READS_TURNED, Direction
 from itemfair.selection.preparing import prepare
 from itemfair.selection.proposals import trait_findings
 from itemfair.selection.structure import find_structure
@@ -30,14 +31,16 @@ from itemfair.selection.structure import find_structure
 class ItemAnalysis:
     """The result of `item_analysis`. Each table has rows for everyone (group "all") and for each group.
 
-    With `scales`, each table begins with a column `scale`. Figures from fewer than 10 people are left blank.
+    With `scales`, each table begins with a column `scale`. Figures from fewer than 10 people are left blank. So
+    are those that rest on total scores, if the test is adaptive.
 
     Attributes
     ----------
     items : DataFrame
         item, group, people (with a score), mean, se, sd, share_of_range (the mean, from 0 at the lowest score to 1 at
         the highest), item_rest (the correlation with the total of the other items), alpha_if_dropped, omitted and
-        unreached (shares of those who were given the item, with no answer before and after their last one).
+        unreached (shares of those who were given the item, with no answer before and after their last one); and
+        note, if some item reads turned or runs backwards.
     options : DataFrame
         For items read with a key: item, option, keyed, group, people, share, band_1 to band_5 (the share in each
         fifth of the total score, lowest first), rest_score (the choosers' mean on the other items, in SDs from
@@ -76,6 +79,7 @@ def item_analysis(
     group: str | Sequence[str] | None = None,
     reference: Any = None,
     scales: ItemSets | None = None,
+    turn: bool = True,
     trait: str | None = None,
     labels: Mapping[Any, str] | None = None,
     item_text: str | None = None,
@@ -93,7 +97,10 @@ def item_analysis(
     reference : label, optional
         The group that the others' options are compared with. By default the largest.
     scales : mapping of name to items, or the name of an item feature, optional
-        Each scale then has its own total.
+        Each scale then has its own total, and its own direction.
+    turn : bool
+        Turn the items that run against most others, as `reverse` would have. False leaves them as they were scored,
+        in the total and in alpha too. Either way a finding names them.
     trait, labels, item_text : optional
         The reader's words, as in `Fit.report`.
 
@@ -105,30 +112,59 @@ def item_analysis(
     """
     if isinstance(data, Responses):
         data = without_small_groups(data, group, reference)
-    grouped = prepare(data, group, reference, describing=True, turn=False).grouped
+    named = None if scales is None else named_scales(scales, data, least=2)
+    prepared = prepare(data, group, reference, describing=True, turn=turn, scales=list((named or {}).values()))
+    grouped, direction = prepared.grouped, prepared.direction
     words = Words.of(grouped.data, grouped.labels, trait=trait, labels=labels, item_text=item_text)
-    small = SmallCells.of(grouped)
-    parts, findings = {}, []
-    for name, items in ({"": data.items} if scales is None else named_scales(scales, data, least=2)).items():
+    small, backwards = SmallCells.of(grouped), () if turn else direction.reversed
+    parts, findings, adaptive = {}, [], False
+    for name, items in (named or {"": data.items}).items():
         totals = Totals(grouped if scales is None else _on(grouped, items))
         (table, reliability), options = item_table(totals), option_table(totals)
         table, options = (_without_small_cells(each, small, totals.labels[0]) for each in (table, options))
-        parts[name] = table, options, reliability
+        parts[name] = _with_notes(table, totals.grouped, backwards), options, reliability
         structure = find_structure(totals.grouped)
         traits = trait_findings(structure, grouped.all_items) if scales is None else []
-        # Among several traits, an item's direction against the whole total means nothing.
-        faults = [each for each in item_faults(totals, table, options) if not (traits and each.kind == "turned_items")]
+        faults = item_faults(totals, table, options, backwards=backwards, several_traits=bool(traits))
         findings += [*traits, *_reliability(reliability, name), *faults]
         if structure.sets and not traits:
             findings.append(Finding("dependent_items", sets=[each.items for each in structure.sets]))
-    findings = small.findings(findings)
-    named = dict.fromkeys(item for finding in findings for item in finding.items)
-    headline = Finding("items_to_look_at", "headline", items=named, n_items=len(grouped.data.items))
+        adaptive |= totals.grouped.adaptive
+    findings = small.findings([*_backwards(backwards), *findings])
+    faulty = dict.fromkeys(item for finding in findings for item in finding.items)
+    kind = "adaptive_items" if adaptive else "items_to_look_at"
+    headline = Finding(kind, "headline", items=faulty, n_items=len(grouped.data.items))
+    findings = [_marked(each, grouped.data.turned) for each in (*_direction(direction, turn), *findings)]
     table, options, reliability = (
         tables[0] if scales is None else stacked(dict(zip(parts, tables, strict=True)))
         for tables in zip(*parts.values(), strict=True)
     )
     return ItemAnalysis(table, options, reliability, (headline, *findings), grouped, words)
+
+
+def _backwards(items: Sequence[str]) -> Iterator[Finding]:
+    if items:
+        yield Finding("backward_items", "caution", items=items)
+
+
+def _direction(direction: Direction, turn: bool) -> Iterator[Finding]:
+    if turn and direction.reversed:
+        yield Finding("turned_items", "caution", items=direction.reversed)
+    if direction.tie_broken_by:
+        yield Finding("direction_tie", "caution", items=direction.tie_broken_by)
+
+
+def _marked(finding: Finding, turned: frozenset[str]) -> Finding:
+    """With the figure `turned`, if some of the items that it names read turned."""
+    named = [*finding.items, *(item for items in finding.figures.get("sets", ()) for item in items)]
+    own = tuple(item for item in named if item in turned)
+    return finding.but(turned=own) if own else finding
+
+
+def _with_notes(table: pd.DataFrame, grouped: Grouped, backwards: Sequence[str]) -> pd.DataFrame:
+    """With a column `note`, if an item reads turned or runs backwards."""
+    notes = dict.fromkeys(grouped.data.turned, READS_TURNED) | dict.fromkeys(backwards, LEFT_BACKWARDS)
+    return table.assign(note=table["item"].map(notes).fillna("")) if notes else table
 
 
 def _on(grouped: Grouped, items: Sequence[str]) -> Grouped:

@@ -15,7 +15,8 @@ from itemfair.multiplicity import p_adjust
 BANDS = [f"band_{k}" for k in range(1, 6)]
 NO_ANSWER, OTHERS = "(no answer)", "(others)"
 LEAST_SHARE, LEAST_GAP = 0.05, 0.05
-_COLUMNS = ["item", "option", "keyed", "group", "people", "share", *BANDS, "rest_score", "p_able", "gap", "se", "p"]
+_FROM_TOTALS = [*BANDS, "rest_score", "p_able", "gap", "se", "p"]
+_COLUMNS = ["item", "option", "keyed", "group", "people", "share", *_FROM_TOTALS]
 _LEVEL = 0.05  # the false discovery rate of each kind of flag
 _LIKE_THE_KEY = 2 / 3
 _STRATA = 50
@@ -34,6 +35,8 @@ def option_table(totals: Totals, items: Collection[str] | None = None) -> pd.Dat
     with np.errstate(divide="ignore", invalid="ignore"):
         rows = [_option_rows(totals, j, data.choices[:, j], bands, strata) for j in keyed]
     table = pd.DataFrame({name: np.concatenate([row[name] for row in rows]) for name in _COLUMNS})
+    if totals.grouped.adaptive:
+        table[_FROM_TOTALS] = np.nan
     p_able = table.pop("p_able")
     able = (p_adjust(p_able) <= _LEVEL) & (table["share"] >= LEAST_SHARE)
     preferred = (p_adjust(table["p"]) <= _LEVEL) & (table["gap"].abs() >= LEAST_GAP)

@@ -1,6 +1,6 @@
 """What in an item analysis deserves a look."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -11,23 +11,30 @@ from itemfair.findings import Finding
 WEAK, EXTREME, OFTEN_OMITTED, OMISSION_GAP = 0.15, 0.05, 0.1, 0.05
 
 
-def item_faults(totals: Totals, items: pd.DataFrame, options: pd.DataFrame) -> Iterator[Finding]:
-    """From the tables of one scale. Each finding names at least one item."""
-    return (finding for finding in _faults(totals, items, options) if finding.items)
+def item_faults(
+    totals: Totals, items: pd.DataFrame, options: pd.DataFrame, *, backwards: Collection[str], several_traits: bool
+) -> Iterator[Finding]:
+    """From the tables of one scale, in which `backwards` are known to be reversed. Each finding names an item."""
+    return (finding for finding in _faults(totals, items, options, backwards, several_traits) if finding.items)
 
 
-def _faults(totals: Totals, items: pd.DataFrame, options: pd.DataFrame) -> Iterator[Finding]:
+def _faults(
+    totals: Totals, items: pd.DataFrame, options: pd.DataFrame, backwards: Collection[str], several_traits: bool
+) -> Iterator[Finding]:
     everyone, reference = totals.labels[0], totals.grouped.reference
     overall = items[items["group"] == everyone].set_index("item")
     names, r = overall.index, overall["item_rest"]
-    turned = totals.signs < 0
-    backwards = ~turned & (r * np.sqrt(overall["people"]) < -2)
+    miskeyed = names.isin(list(totals.data.key)) & (r * np.sqrt(overall["people"]) < -2)
     extreme = ~overall["share_of_range"].between(EXTREME, 1 - EXTREME) & (overall["people"] > 0)
-    yield Finding("turned_items", "caution", items=names[turned])
-    yield Finding("wrong_key", "caution", items=names[backwards])
+    # An adaptive test gives its easiest and hardest items to a handful, whose mean says little.
+    if totals.grouped.adaptive:
+        extreme &= overall["people"] >= 1 / EXTREME
+    # Among several traits, an item's correlation with the whole total means nothing.
+    weak = (r < WEAK) & (not several_traits)
+    yield Finding("wrong_key", "caution", items=names[miskeyed])
     able = options[options["draws_able"].fillna(False).astype(bool)]
     yield Finding("draws_able", "caution", items=able["item"].unique(), options=_options(able))
-    yield Finding("weak_items", items=names[(r < WEAK) & ~turned & ~backwards & ~extreme], limit=WEAK)
+    yield Finding("weak_items", items=names[weak & ~names.isin(backwards) & ~miskeyed & ~extreme], limit=WEAK)
     yield Finding("extreme_items", items=names[extreme], limit=EXTREME)
     yield Finding("unanswered_items", items=names[overall["people"] == 0])
     blank = (items["omitted"] + items["unreached"]).to_numpy().reshape(len(names), -1)

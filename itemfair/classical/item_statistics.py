@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from itemfair.data.blanks import booklets
-from itemfair.data.direction import directions
 from itemfair.data.groups import Grouped
 from itemfair.data.responses import MISSING
 
@@ -23,7 +22,7 @@ _FEW_GROUPS = 4  # up to this many, a matrix product sums by group faster than c
 
 @dataclass(frozen=True, eq=False)
 class ItemAnswers:
-    """The people who have a score on one item. `deviation` is in points from the item's mean, turned if reversed."""
+    """The people who have a score on one item. `deviation` is in points from the item's mean."""
 
     people: NDArray
     codes: NDArray
@@ -39,8 +38,6 @@ class Totals:
         self.weights = self.design.weights if self.design else np.ones(n)
         self.columns = np.ascontiguousarray(data.scores.T)
         self.steps = np.array([scale[1] - scale[0] if len(scale) > 1 else 1 for scale in data.categories])
-        # A keyed item that runs backwards has a wrong key, and turning it round would not mend that.
-        self.signs = np.where([item in data.key for item in data.items], 1, directions(data.scores))
         self.total, self.n_answered = np.zeros(n), np.zeros(n)
         for j in range(len(data.items)):
             answers = self.answers(j)
@@ -57,7 +54,7 @@ class Totals:
         people = np.flatnonzero(self.columns[j] != MISSING)
         codes, weights = (each[self.index(people)] for each in (self.columns[j], self.weights))
         mean = weights @ codes / weights.sum() if len(people) else 0.0
-        return ItemAnswers(people, codes, (codes - mean) * (self.steps[j] * self.signs[j]))
+        return ItemAnswers(people, codes, (codes - mean) * self.steps[j])
 
     def rest(self, answers: ItemAnswers) -> NDArray:
         people = self.index(answers.people)
@@ -106,6 +103,10 @@ def item_table(totals: Totals) -> tuple[pd.DataFrame, pd.DataFrame]:
         dropped = np.hstack([alpha.if_dropped()[:, meant] for alpha, meant in parts])
         reliability = pd.concat([alpha.table()[meant] for alpha, meant in parts], ignore_index=True)
         items = items.assign(alpha_if_dropped=dropped.ravel(), **_omissions(totals))
+    if totals.grouped.adaptive:
+        # A blank is then an item that was not chosen, so omissions cannot be counted either.
+        items[["item_rest", "alpha_if_dropped", "omitted", "unreached"]] = np.nan
+        reliability[reliability.columns.drop("items")] = np.nan
     reliability.insert(0, "people", totals.sums(everyone, totals.n_answered > 0, weighted=False)[0].astype(int))
     reliability.insert(0, "group", totals.labels)
     return items, reliability

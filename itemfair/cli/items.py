@@ -23,6 +23,7 @@ def items(
     group: _Several = None,
     reference: _Several = None,
     scales: _Several = None,
+    turn: Annotated[bool, Parameter(negative="--no-turn", show_default=False)] = True,
     out: Path = Path("results"),
     reading: InputOptions = InputOptions(),
     words: WordOptions = WordOptions(),
@@ -39,6 +40,8 @@ def items(
         The group that the others are compared with. By default the largest.
     scales
         The items of each scale, such as 'A=A*' B=Q1:Q8, or the name of a column of --features.
+    turn
+        Turn the items that run against most others, as --reverse would. --no-turn leaves them as they were scored.
     out
         The folder for item_analysis.html, item_statistics.csv, options.csv and reliability.csv.
     """
@@ -46,7 +49,9 @@ def items(
 
     declared = item_lists(scales, "--scales")
     check_folder(out, _FILES, reading.files(file))
-    analysis = item_analysis(reading.read(file), group=group, reference=reference, scales=declared, **words.arguments())
+    analysis = item_analysis(
+        reading.read(file), group=group, reference=reference, scales=declared, turn=turn, **words.arguments()
+    )
     print(analysis, flush=True)
     page, *tables = _FILES
     with replacing(out, _FILES) as draft:

@@ -95,7 +95,7 @@ def test_reversed_items_are_turned_and_a_constant_item_is_shown():
         for each in (frame.assign(z=3), frame.assign(a=3 - frame["a"], z=3))
     )
     pd.testing.assert_frame_equal(plain.reliability, odd.reliability)
-    np.testing.assert_allclose(odd.items["item_rest"], plain.items["item_rest"] * ([-1] + [1] * 8))
+    np.testing.assert_allclose(odd.items["item_rest"], plain.items["item_rest"])
     assert kinds(odd)["turned_items"].items == ("a",)
     assert kinds(odd)["extreme_items"].items == ("z",)
 
