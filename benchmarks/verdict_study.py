@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 import itemfair as fair
-from benchmarks.hard_tests import Test, simulate
+from benchmarks import adaptive_tests, hard_tests
+from benchmarks.adaptive_tests import AdaptiveTest
+from benchmarks.hard_tests import Test
 from benchmarks.studies import run_study, short_fit
 
 CLEARED = ("shown to be fair", "flagged but negligible")
@@ -18,7 +20,7 @@ FAIR, LARGE = 0.5, 1.5  # in negligible sizes
 @dataclass(frozen=True)
 class Condition:
     name: str
-    test: Test
+    test: Test | AdaptiveTest
     model: dict = field(default_factory=dict)
     data_sets: int = 60
 
@@ -63,6 +65,9 @@ CONDITIONS = [
     ),
     Condition("half reversed: ratings, N 600", Test(600, 10, categories=5, biased=1, shift=0.6, reversed=5)),
     Condition("half reversed: true or false", replace(SHIFTED, people=2000, reversed=10)),
+    Condition("adaptive: 15 of 60 items, no DIF", AdaptiveTest(impact=-0.7), data_sets=40),
+    Condition("adaptive: 15 of 60 items, 6 shifted", AdaptiveTest(biased=6, shift=0.6), data_sets=40),
+    Condition("adaptive: two stages of 15 items", AdaptiveTest(modules=3, impact=-1.0, biased=6, shift=0.6), data_sets=40),
     Condition("dif_by: a confounder", Test(4000, 24, covariates={"learner": 0.5}), {"dif_by": "learner"}, 40),
     Condition(
         "dif_by: age and a confounder",
@@ -75,6 +80,9 @@ CONDITIONS = [
 
 def trial(condition, seed):
     """Counts for one data set. An item goes to review if any comparison sends it there."""
+    adaptive = isinstance(condition.test, AdaptiveTest)
+    simulate = adaptive_tests.simulate if adaptive else hard_tests.simulate
+    covariates = {} if adaptive else condition.test.covariates
     data, impact, sizes = simulate(condition.test, np.random.default_rng(seed))
     fit = short_fit(fair.DIFModel(data, group="group", reference=0, **condition.model), seed)
     verdicts = fit.effect_sizes()["verdict"].to_numpy().reshape(sizes.shape)
@@ -82,8 +90,8 @@ def trial(condition, seed):
     flagged, exact = fit.dif()["flagged"].fillna(False).to_numpy(bool).reshape(sizes.shape), sizes < 1e-9
     found, table = flagged[large], fit.impact()
     false = flagged[exact]
-    if condition.test.covariates:
-        shape, first = (len(condition.test.covariates), condition.test.items), condition.test.biased
+    if covariates:
+        shape, first = (len(covariates), condition.test.items), condition.test.biased
         planted = (np.arange(shape[1]) - first) // 4 == np.arange(shape[0])[:, None]
         by = fit.dif_by()
         flags = by["flagged"].to_numpy(bool).reshape(shape)
@@ -95,7 +103,7 @@ def trial(condition, seed):
         "Fair, flagged": false,
         "Large, cleared": np.isin(verdicts[large], CLEARED),
         "Large, to review": verdicts[large] == "review",
-        "Planted, flagged": found if condition.test.covariates else found[:0],
+        "Planted, flagged": found if covariates else found[:0],
         "Impact covered": (table["lower"] < impact) & (impact < table["upper"]),
         "Testlets added": np.array(["testlets" in fit.selection.added]),
     }

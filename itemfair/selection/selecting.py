@@ -23,6 +23,7 @@ from itemfair.selection.record import Choice, Selection
 from itemfair.selection.structure import Structure, find_structure
 
 _RASCH = "Equal slopes ask for the Rasch model as it is."
+_ADAPTIVE = "Items were chosen by ability, so their correlations cannot show it."
 
 
 def select(data: Responses, grouping: Mapping[str, Any], settings: Settings, *, turn: bool) -> Specification:
@@ -36,7 +37,8 @@ def select(data: Responses, grouping: Mapping[str, Any], settings: Settings, *, 
     settled: dict[str, Any] = {name: False for name in ("testlets", *FEATURES) if getattr(settings, name) == AUTO}
     if settings.dif == AUTO:
         # Slopes that are all near zero cannot be compared, and would trap the sampler.
-        curves = not settings.equal_variance and settings.slopes == "free" and rest.share_a_trait
+        has_trait = grouped.adaptive or rest.share_a_trait
+        curves = has_trait and settings.slopes == "free" and not settings.equal_variance
         settled["dif"] = "nonuniform" if curves else "uniform"
     _specification(grouped, settings, Selection(settled=settled))  # refuses a model that cannot be fitted, at once
     record = Selection(
@@ -90,6 +92,8 @@ def _specification(grouped: Grouped, settings: Settings, record: Selection) -> S
 
 def _backwards(grouped: Grouped, rest: ItemRest, left_reversed: tuple[str, ...]) -> tuple[str, ...]:
     """In a tie the total could point either way, and must point as it would have if the items had been turned."""
+    if grouped.adaptive:
+        return ()
     items = np.array(grouped.data.items)
     against = items[rest.directions < 0]
     if left_reversed and not np.isin(against, left_reversed).any():
@@ -98,6 +102,9 @@ def _backwards(grouped: Grouped, rest: ItemRest, left_reversed: tuple[str, ...])
 
 
 def _about_items(prepared: Prepared, structure: Structure, turn: bool) -> Iterator[Choice]:
+    if prepared.grouped.adaptive:
+        yield from (Choice(name, "not looked for", False, _ADAPTIVE) for name in ("copies", "direction", "scales"))
+        return
     copies, direction = prepared.copies, prepared.direction
     why = "Left out, as they would count twice." if copies else ""
     yield Choice("copies", listing(copies) if copies else "none", bool(copies), why)
@@ -114,11 +121,12 @@ def _about_items(prepared: Prepared, structure: Structure, turn: bool) -> Iterat
 
 
 def _testlets(structure: Structure, settings: Settings, fits: QuickFits) -> tuple[Choice, QuickFit | None]:
-    found = sets_in_words(structure.sets)
+    adaptive = fits.spec.grouped.adaptive
+    found = "not looked for" if adaptive else sets_in_words(structure.sets)
     if settings.testlets != AUTO:
         return Choice("testlets", found, bool(settings.testlets), _as_given(settings.testlets)), None
-    if settings.slopes == "equal":
-        return Choice("testlets", found, False, _RASCH), None
+    if adaptive or settings.slopes == "equal":
+        return Choice("testlets", found, False, _ADAPTIVE if adaptive else _RASCH), None
     return choose_testlets(structure, fits)
 
 
