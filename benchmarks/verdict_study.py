@@ -67,7 +67,9 @@ CONDITIONS = [
     Condition("half reversed: true or false", replace(SHIFTED, people=2000, reversed=10)),
     Condition("adaptive: 15 of 60 items, no DIF", AdaptiveTest(impact=-0.7), data_sets=40),
     Condition("adaptive: 15 of 60 items, 6 shifted", AdaptiveTest(biased=6, shift=0.6), data_sets=40),
-    Condition("adaptive: two stages of 15 items", AdaptiveTest(modules=3, impact=-1.0, biased=6, shift=0.6), data_sets=40),
+    Condition(
+        "adaptive: two stages of 15 items", AdaptiveTest(modules=3, impact=-1.0, biased=6, shift=0.6), data_sets=40
+    ),
     Condition("dif_by: a confounder", Test(4000, 24, covariates={"learner": 0.5}), {"dif_by": "learner"}, 40),
     Condition(
         "dif_by: age and a confounder",

@@ -21,7 +21,7 @@ from itemfair.report.layout import as_text
 from itemfair.report.page import Section, fragment, write_page
 from itemfair.report.privacy import SmallCells, command_blocks, data_summary
 from itemfair.report.wording import Words
-from itemfair.selection.direction import LEFT_BACKWARDS, READS_TURNED, Direction
+from itemfair.selection.direction import LEFT_BACKWARDS, READS_TURNED
 from itemfair.selection.preparing import prepare
 from itemfair.selection.proposals import trait_findings
 from itemfair.selection.structure import find_structure
@@ -134,7 +134,7 @@ def item_analysis(
     faulty = dict.fromkeys(item for finding in findings for item in finding.items)
     kind = "adaptive_items" if adaptive else "items_to_look_at"
     headline = Finding(kind, "headline", items=faulty, n_items=len(grouped.data.items))
-    findings = [_marked(each, grouped.data.turned) for each in (*_direction(direction, turn), *findings)]
+    findings = [*direction.findings(turned=turn), *findings]
     table, options, reliability = (
         tables[0] if scales is None else stacked(dict(zip(parts, tables, strict=True)))
         for tables in zip(*parts.values(), strict=True)
@@ -145,20 +145,6 @@ def item_analysis(
 def _backwards(items: Sequence[str]) -> Iterator[Finding]:
     if items:
         yield Finding("backward_items", "caution", items=items)
-
-
-def _direction(direction: Direction, turn: bool) -> Iterator[Finding]:
-    if turn and direction.reversed:
-        yield Finding("turned_items", "caution", items=direction.reversed)
-    if direction.tie_broken_by:
-        yield Finding("direction_tie", "caution", items=direction.tie_broken_by)
-
-
-def _marked(finding: Finding, turned: frozenset[str]) -> Finding:
-    """With the figure `turned`, if some of the items that it names read turned."""
-    named = [*finding.items, *(item for items in finding.figures.get("sets", ()) for item in items)]
-    own = tuple(item for item in named if item in turned)
-    return finding.but(turned=own) if own else finding
 
 
 def _with_notes(table: pd.DataFrame, grouped: Grouped, backwards: Sequence[str]) -> pd.DataFrame:

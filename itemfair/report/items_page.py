@@ -45,7 +45,7 @@ def details(
     items: pd.DataFrame, options: pd.DataFrame, reliability: pd.DataFrame, grouped: Grouped, words: Words
 ) -> list[Section]:
     sections = [_reliability(reliability, words)]
-    sections += [_groups(items, grouped.labels, grouped.data.turned, words)] if grouped.focal else []
+    sections += [_groups(items, grouped.labels, words)] if grouped.focal else []
     sections += [_options(options, items["item"].unique().tolist(), grouped, words)] if len(options) else []
     return [*sections, Section("Data", [Bullets(data_summary(grouped, words).splitlines())])]
 
@@ -75,9 +75,9 @@ def _reliability(table: pd.DataFrame, words: Words) -> Section:
     return Section("Reliability", [Table(table.assign(group=table["group"].map(words.group)), columns, caption)])
 
 
-def _groups(items: pd.DataFrame, labels: Sequence[str], turned: frozenset[str], words: Words) -> Section:
+def _groups(items: pd.DataFrame, labels: Sequence[str], words: Words) -> Section:
     table = items[items["group"].isin(labels)].assign(blank=items["omitted"] + items["unreached"])
-    table["item"] = table["item"].mask(table["item"].isin(turned), table["item"] + " (turned)")
+    table["item"] = table["item"].map(words.marked)
     figures = [("mean", "Mean", ".2f"), ("item_rest", "Item-rest", ".2f")]
     figures += [("blank", "No answer", ".1%")] * _has_blanks(table)
     if len(labels) <= _MOST_SIDE_BY_SIDE:

@@ -68,11 +68,13 @@ class Words:
     def called(self, label: str) -> str:
         return label if label == POOL else f"group {label}"
 
+    def marked(self, name: str) -> str:
+        """An item's name, which says so if the item was turned."""
+        return f"{name} {_TURNED}" if self.texts.get(name, "").startswith(_TURNED) else name
+
     def item(self, name: str) -> str:
         """An item's name, with the start of its text."""
-        text = self.texts.get(name, "")
-        if text.startswith(_TURNED):
-            name, text = f"{name} {_TURNED}", text.removeprefix(_TURNED).lstrip()
+        name, text = self.marked(name), self.texts.get(name, "").removeprefix(_TURNED).lstrip()
         return f"{name} (“{text[:_LONGEST_QUOTE]}{'…' * (len(text) > _LONGEST_QUOTE)}”)" if text else name
 
     def favour(self, group: str, n: int = 1) -> str:

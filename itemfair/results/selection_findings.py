@@ -11,10 +11,7 @@ _DOUBT_MATTERS = 0.5  # of impact's SD
 
 def selection_findings(posterior: Posterior) -> Iterator[Finding]:
     spec, selection = posterior.spec, posterior.spec.selection
-    if selection.turned:
-        yield Finding("turned_items", "caution", items=selection.turned)
-    if selection.direction.tie_broken_by:
-        yield Finding("direction_tie", "caution", items=selection.direction.tie_broken_by)
+    yield from selection.direction.findings(turned=bool(selection.turned))
     if "guessing" in selection.added:
         floors = spec.floors[spec.items.n_categories == 2]
         yield Finding("guessing_added", "note", lowest=floors.min(), highest=floors.max())

@@ -1,6 +1,6 @@
 """Which items are reversed, and turning them round."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import floor
 
@@ -11,12 +11,13 @@ from itemfair.data.direction import ItemRest
 from itemfair.data.names import natural
 from itemfair.data.responses import MISSING, Responses
 from itemfair.data.scales import Scales
+from itemfair.findings import Finding
 
 # Turning an item that is merely flat would make its DIF read backwards, so it must be clear and of some size.
 _CLEAR, _LEAST_CORRELATION = 2.5, 0.08
 
 # For the note in an item's row of a table.
-READS_TURNED = "it reads turned: a high score here is a low one in the file"
+READS_TURNED = "reversed: a high score here is a low one in the file"
 LEFT_BACKWARDS = "it runs against most items, and was left as it was scored"
 TIE = "as many items run against it as with it, and its direction was taken as the scale's"
 
@@ -35,6 +36,12 @@ class Direction:
 
     reversed: tuple[str, ...] = ()
     tie_broken_by: tuple[str, ...] = ()
+
+    def findings(self, *, turned: bool) -> Iterator[Finding]:
+        if turned and self.reversed:
+            yield Finding("turned_items", "caution", items=self.reversed)
+        if self.tie_broken_by:
+            yield Finding("direction_tie", "caution", items=self.tie_broken_by)
 
 
 def find_direction(data: Responses, scales: Sequence[Sequence[str]] = (), groups: NDArray | None = None) -> Direction:

@@ -47,7 +47,7 @@ def test_reversed_items_change_no_p_value(test, missing):
     scores[:, 6:] = np.where(scores < 0, -1, data.n_categories - 1 - scores)[:, 6:]
     plain, reversed_ = test(data, **GROUPS), test(replace(data, scores=scores), **GROUPS)
     np.testing.assert_allclose(reversed_["p"], plain["p"], atol=1e-4)
-    assert list(reversed_["note"].str.contains("reads turned")) == [False] * 6 + [True] * 4
+    assert list(reversed_["note"].str.contains("reversed: a high")) == [False] * 6 + [True] * 4
     assert plain["favours"][9] == reversed_["favours"][9] == "reference"
 
 

@@ -40,14 +40,14 @@ def test_a_test_gives_what_reverse_gives(test):
     frame = ratings(ITEMS[7:])
     table = test(read(frame), **GROUPS)
     pd.testing.assert_frame_equal(table, test(read(frame, reverse=ITEMS[7:]), **GROUPS))
-    assert named(table, "reads turned") == ITEMS[7:]
+    assert named(table, "reversed: a high") == ITEMS[7:]
     assert table["favours"][8] == "R"
 
 
 @each_test
 def test_a_tie_is_reported_on_the_item_that_broke_it(test):
     table = test(read(ratings(ITEMS[5:])), **GROUPS)
-    assert named(table, "as many items") == ["Q1"] and named(table, "reads turned") == ITEMS[5:]
+    assert named(table, "as many items") == ["Q1"] and named(table, "reversed: a high") == ITEMS[5:]
 
 
 def test_without_turning_people_are_matched_on_the_total_as_scored():
@@ -58,7 +58,7 @@ def test_without_turning_people_are_matched_on_the_total_as_scored():
     cells = [~focal & high, focal & ~high, ~focal & ~high, focal & high]
     a, b, c, d = ((cell / np.sqrt(size)).groupby(total).sum() for cell in cells)
     assert table["alpha_mh"][8] == pytest.approx((a @ b) / (c @ d))
-    assert named(table, "left as it was scored") == ITEMS[7:] and not named(table, "reads turned")
+    assert named(table, "left as it was scored") == ITEMS[7:] and not named(table, "reversed: a high")
 
 
 @pytest.mark.parametrize("turn", [True, False])
@@ -66,7 +66,7 @@ def test_an_item_miskeyed_in_the_larger_group_is_neither_turned_nor_matched_on(t
     frame = ratings([], focal_share=0.8)
     frame.loc[frame["group"] == "F", "Q2"] = 5 - frame["Q2"]
     table = fair.mantel_haenszel(read(frame), **GROUPS, purify=False, turn=turn)
-    assert not named(table, "reads turned")
+    assert not named(table, "reversed: a high")
     assert table.attrs["matched_on"]["F"] == [item for item in ITEMS if item != "Q2"]
 
 
@@ -75,7 +75,7 @@ def test_a_wrong_key_is_turned_only_in_the_matching_score():
     right, wrong = (read(frame, key=dict.fromkeys(ITEMS, 2) | {"Q3": key}) for key in (2, 1))
     table = fair.mantel_haenszel(wrong, **GROUPS)
     np.testing.assert_allclose(table["p"], fair.mantel_haenszel(right, **GROUPS)["p"])
-    assert named(table, "in the matching score") == ["Q3"] and not named(table, "reads turned")
+    assert named(table, "in the matching score") == ["Q3"] and not named(table, "reversed: a high")
     assert named(fair.mantel_haenszel(wrong, **GROUPS, turn=False), "left as it was scored") == ["Q3"]
 
 
@@ -101,7 +101,7 @@ def test_the_command_gives_what_reverse_gives_when_half_are_reversed(tmp_path, c
     *tables, said = run("auto")
     for table, declared in zip(tables, run("declared", "--reverse", "Q6:Q10")[:2], strict=True):
         pd.testing.assert_frame_equal(table, declared)
-    assert "reads turned: Q6, Q7, Q8, Q9 and Q10" in said and "taken from Q1" in said
+    assert "turned round: Q6, Q7, Q8, Q9 and Q10" in said and "taken from Q1" in said
 
     items, reliability, said = run("left", "--no-turn")
     scores = frame[ITEMS]
@@ -120,4 +120,4 @@ def test_direction_is_decided_within_each_scale():
 def test_a_sentence_about_a_turned_item_says_so():
     frame = ratings(["Q3"])
     frame.loc[:400, ["Q3", "Q4"]] = np.nan
-    assert "of people: Q3 (turned) and Q4." in repr(fair.item_analysis(read(frame)))
+    assert "of people: Q3 [reversed] and Q4." in repr(fair.item_analysis(read(frame)))

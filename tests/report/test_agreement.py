@@ -91,7 +91,7 @@ def test_a_turned_item_reads_as_in_the_fit_and_says_so_once():
 
     table = handmade(people=4000, items=12, dif={0: 0.6, 11: 0.6}, impact=-0.8, edit=reverse).agreement()
     assert table["n_agreeing"][11] == 3
-    assert table["note"].str.count("reads turned").tolist() == [0] * 8 + [1] * 4
+    assert table["note"].str.count("reversed: a high").tolist() == [0] * 8 + [1] * 4
 
 
 def test_a_wrong_key_counts_as_scored_without_turning():

@@ -66,14 +66,14 @@ def read(frame, **options):
 @pytest.mark.parametrize("choose", [staircase, two_stages])
 def test_nothing_is_turned_or_found_in_an_adaptive_test(choose):
     prepared = prepare(read(answers(choose)), **GROUPS)
-    assert prepared.adaptive
+    assert prepared.grouped.adaptive
     assert not (prepared.direction.reversed or prepared.copies or prepared.grouped.data.turned)
     assert find_structure(prepared.grouped) == Structure()
 
 
 @pytest.mark.parametrize("choose", [booklets, hard_items_omitted, booklets_with_errors_omitted, time_limit])
 def test_other_missing_answers_are_not_taken_for_adaptive(choose):
-    assert not prepare(read(answers(choose)), **GROUPS).adaptive
+    assert not prepare(read(answers(choose)), **GROUPS).grouped.adaptive
 
 
 def test_an_easier_booklet_for_the_weaker_group_is_not_adaptive():

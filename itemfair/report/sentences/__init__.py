@@ -26,9 +26,8 @@ def say(finding: Finding, words: Words) -> str:
     if callable(wording):
         return wording(finding.but(groups=groups), words)
     fields = {"are": verb(n, "is", "are"), "have": verb(n, "has", "have"), "were": verb(n, "was", "were")}
-    fields |= dict(
-        zip(("group", "reference"), groups, strict=False), items=names(finding.items), count=count(n, "item")
-    )
+    fields |= dict(zip(("group", "reference"), groups, strict=False))
+    fields |= {"items": names(map(words.marked, finding.items)), "count": count(n, "item")}
     figures = {name: names(each) if isinstance(each, list | tuple) else each for name, each in finding.figures.items()}
     return wording.format_map(fields | figures | {"w": words})
 

@@ -21,15 +21,6 @@ def _reliability(f: Finding, w: Words) -> str:
     )
 
 
-def _marked(f: Finding, items: Sequence[str]) -> list[str]:
-    turned = f.figures.get("turned", ())
-    return [f"{item} (turned)" if item in turned else item for item in items]
-
-
-def _items(f: Finding) -> str:
-    return names(_marked(f, f.items))
-
-
 def _options(f: Finding) -> str:
     return names(f"{item} ({', '.join(f['options'][item])})" for item in f.items)
 
@@ -50,7 +41,7 @@ def sets_in_words(sets: Sequence[Sequence[str]]) -> str:
 
 
 def _dependent_items(f: Finding, w: Words) -> str:
-    sets = sets_in_words([_marked(f, items) for items in f["sets"]])
+    sets = sets_in_words([list(map(w.marked, items)) for items in f["sets"]])
     return f"Some items have more in common than {w.noun}, as on one passage, so alpha overstates reliability: {sets}."
 
 
@@ -60,26 +51,22 @@ SENTENCES = {
     "adaptive_items": "People were given items to match their {w.noun}, as in an adaptive test, so the items cannot be "
     "judged by total scores. Correlations, alpha, omissions and the checks of keys and options are left blank, and an "
     "item's mean describes only those who got it. A model allows for the choice of items: fit one with itemfair dif.",
-    "turned_items": "Scored in the opposite direction to most items, so every figure reads turned: {items}. If they "
-    "are worded the other way round, name them with reverse. If not, check their scoring.",
+    "turned_items": lambda f, w: (
+        f"Scored in the opposite direction to most items, and so turned round: {names(f.items)}. In every figure, a "
+        "high score on such an item is a low one in the file. If it is not worded the other way round, check its key."
+    ),
     "backward_items": "Scored in the opposite direction to most items, and left so in the total and in alpha, which "
     "they lower: {items}.",
     "wrong_key": "The keyed answer is chosen more by people with low totals, so check the key: {items}.",
     "draws_able": lambda f, w: (
         f"A wrong option draws people who do well on other items, so it may be a second right answer: {_options(f)}."
     ),
-    "weak_items": lambda f, w: (
-        f"Weakly related to the other items (item-rest correlation under {f['limit']}): {_items(f)}."
-    ),
-    "extreme_items": lambda f, w: (
-        f"Nearly everyone has the same score (mean within {f['limit']:.0%} of an end of the scale): {_items(f)}."
-    ),
+    "weak_items": "Weakly related to the other items (item-rest correlation under {limit}): {items}.",
+    "extreme_items": "Nearly everyone has the same score (mean within {limit:.0%} of an end of the scale): {items}.",
     "unanswered_items": "Nobody answered: {items}.",
-    "often_omitted": lambda f, w: f"Left without an answer by over {f['limit']:.0%} of people: {_items(f)}.",
-    "omissions_differ": lambda f, w: (
-        f"The share with no answer differs between groups {f.groups[0]} and {f.groups[1]} by over {f['limit']:.0%} "
-        f"of people: {_items(f)}."
-    ),
+    "often_omitted": "Left without an answer by over {limit:.0%} of people: {items}.",
+    "omissions_differ": "The share with no answer differs between groups {group} and {reference} by over {limit:.0%} "
+    "of people: {items}.",
     "preferred": lambda f, w: (
         f"At equal total scores, group {f.groups[f['side']]} gives these wrong answers more often than group "
         f"{f.groups[1 - f['side']]}: {_options(f)}."
