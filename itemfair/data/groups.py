@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from itemfair.errors import InputError
 # One shared item cannot tell DIF from impact, and two cannot tell which of them is the unfair one.
 MIN_LINK = 3
 POOL = "the pool"
+OTHERS = "the other groups"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,6 +73,31 @@ class Grouped:
         sizes = np.bincount(self.codes, minlength=len(self.labels))
         return pd.Series(sizes, index=pd.Index(self.labels, name="group"), name="people")
 
+    @cached_property
+    def answers(self) -> NDArray[np.int64]:
+        """How many people answered, (group, item)."""
+        answered = self.data.scores >= 0
+        return np.array([answered[self.codes == g].sum(axis=0) for g in range(len(self.labels))])
+
+    @cached_property
+    def reference_saw(self) -> NDArray[np.bool_]:
+        """False for each item that only focal groups answered. A pool has every item."""
+        return (self.answers[0] > 0) | self.pooled
+
+    @property
+    def linked(self) -> NDArray[np.bool_]:
+        """(focal, item): both that group and the reference group saw the item."""
+        return self.testable & self.reference_saw
+
+    @cached_property
+    def against(self) -> NDArray[np.object_]:
+        """(focal, item): the reference group or, if it never saw the item, the only other that did, or `OTHERS`."""
+        against = np.full(self.testable.shape, self.reference, dtype=object)
+        for level, item in np.argwhere(self.testable & ~self.reference_saw):
+            others = [self.focal[other] for other in np.flatnonzero(self.testable[:, item]) if other != level]
+            against[level, item] = others[0] if len(others) == 1 else OTHERS
+        return against
+
     def counts(self) -> pd.DataFrame:
         """Answers by item, group and score, as `Responses.counts` gives them."""
         return count_answers(self.data, self.codes, self.labels)
@@ -85,6 +112,8 @@ class Grouped:
         for name, seen in zip(self.focal, self.testable, strict=True):
             if not seen.all():
                 lines.append(f"Not tested for {name}, who never saw them: {listing(np.array(self.data.items)[~seen])}.")
+        if unseen := np.array(self.data.items)[self.testable.any(axis=0) & ~self.reference_saw].tolist():
+            lines.append(f"Never seen by {self.reference}, so compared among the other groups: {listing(unseen)}.")
         return "\n".join([*lines, *self.notes])
 
     def __repr__(self) -> str:
@@ -100,6 +129,7 @@ def split_groups(
     without: Mapping[str, str] | None = None,
     describing: bool = False,
     pooled: bool = False,
+    among_focal: bool = False,
 ) -> Grouped:
     """Split people into groups, leaving out by name the people and items that cannot be compared.
 
@@ -119,6 +149,9 @@ def split_groups(
         reference if none is named.
     pooled : bool
         Make every group focal, against `POOL`.
+    among_focal : bool
+        Keep an item that the reference group never saw, if two or more focal groups did. It is for a method that puts
+        all groups on one scale.
     """
     if not isinstance(data, Responses):
         raise InputError(
@@ -143,7 +176,7 @@ def split_groups(
         ordered = (POOL, *(name for name in found if name in labels))
         codes, labels = np.array([*(ordered.index(name, 1) for name in labels), -1])[codes], ordered
 
-    seen, reasons = _item_faults(data, codes, labels, pooled)
+    seen, reasons = _item_faults(data, codes, labels, pooled, among_focal)
     if describing:
         reasons[:] = ""
     for item, reason in (without or {}).items():
@@ -154,7 +187,7 @@ def split_groups(
     if not kept.any():
         raise InputError(f"No item can be analysed. {' '.join(str(each) for each in left_out if each.names)}")
     if not describing:
-        _check_links(seen[:, kept], labels)
+        _check_links(seen[:, kept & (seen[0] | pooled)], labels)
 
     usable = data if kept.all() else data.select(items=kept)
     stays = codes >= 0
@@ -253,7 +286,9 @@ def _reference_first(
     return lookup[codes], ordered
 
 
-def _item_faults(data: Responses, codes: NDArray, labels: tuple[str, ...], pooled: bool) -> tuple[NDArray, NDArray]:
+def _item_faults(
+    data: Responses, codes: NDArray, labels: tuple[str, ...], pooled: bool, among_focal: bool
+) -> tuple[NDArray, NDArray]:
     """Which groups saw each item, and why it cannot be analysed ("" if it can)."""
     highest = np.empty((len(labels), len(data.items)), dtype=np.int8)
     lowest = np.empty(highest.shape, dtype=np.uint8)
@@ -263,8 +298,11 @@ def _item_faults(data: Responses, codes: NDArray, labels: tuple[str, ...], poole
         lowest[g] = scores.view(np.uint8).min(axis=0, initial=255)  # unsigned, MISSING is largest
     seen = highest != MISSING
     reasons = np.full(len(data.items), "", dtype=object)
+    alone = seen.sum(axis=0) < 2
     if pooled:
-        reasons[seen.sum(axis=0) < 2] = "only one group answered it"
+        reasons[alone] = "only one group answered it"
+    elif among_focal and len(labels) > 2:
+        reasons[alone & ~seen[0]] = f"only one group answered it, and not the reference group {labels[0]}"
     else:
         reasons[~seen[0]] = f"nobody in the reference group {labels[0]} answered it"
     reasons[highest.max(axis=0) == lowest.min(axis=0)] = "everyone has the same score"
