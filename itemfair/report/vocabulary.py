@@ -7,7 +7,7 @@ from unicodedata import bidirectional
 
 import numpy as np
 
-from itemfair.data.groups import POOL
+from itemfair.data.groups import OTHERS, POOL
 from itemfair.data.labels import JOIN
 from itemfair.data.names import find, fold, label, listing
 from itemfair.data.responses import Responses
@@ -65,7 +65,7 @@ class Words:
         return f"group {self.group(name)}" if self.group(name).isdecimal() else self.group(name)
 
     def called(self, label: str) -> str:
-        return label if label == POOL else f"group {label}"
+        return label if label in (POOL, OTHERS) else f"group {label}"
 
     def item(self, name: str) -> str:
         """An item's name, with the start of its text."""
