@@ -41,7 +41,8 @@ class DIFFit(Fit):
         pandas.DataFrame
             item, focal, dif, sd, lower, upper; flagged (<NA> if not tested); borderline (Monte Carlo error could flip
             the flag); favours (a group, "neither" or "not tested"); detectable (the shift found four times in five);
-            anchor_share (how often the item is in the anchor); note; converged.
+            anchor_share (how often the item is in the anchor); against (the reference group or, on an item that it
+            never saw, the other groups that did); note; converged.
         """
         return self._marked(dif_tables.shift_table(self.posterior, anchor, ci_prob, fdr))
 

@@ -46,8 +46,10 @@ def card_section(view: View) -> Section:
     rows, links = card_rows(view), card_links(view)
     if not rows:
         return Section("Items to review", ["No item goes to review for a gap between groups."])
-    groups = {item: [view.grouped.reference, *own["focal"][:_MOST_GROUPS]] for item, own in rows.items()}
-    plots, shown = ItemPlots(view, groups).plots(), {item: own[1:] for item, own in groups.items()}
+    groups = {item: [*view.baseline_groups(item), *own["focal"][:_MOST_GROUPS]] for item, own in rows.items()}
+    plots = ItemPlots(view, groups).plots()
+    # An option's gap is against the reference group.
+    shown = {item: own[1:] for item, own in groups.items() if own[0] == view.grouped.reference}
     options = {} if view.grouped.pooled else flagged_options(view.grouped, shown, view.words)
     blocks: list[Block] = [
         f"Most pressing first. Lines are the scores that the model expects at each level of {view.words.noun}, "
@@ -83,7 +85,9 @@ def count_table(view: View, counts: pd.DataFrame, keys: list[Column]) -> Table:
 
 def _sentences(view: View, row: pd.Series) -> Iterator[str]:
     words, places = view.words, f".{decimals([row['sd']])}f"
-    focal, reference = (words.called(words.group(name)) for name in (row["focal"], view.grouped.reference))
+    focal, reference = (words.called(words.group(name)) for name in (row["focal"], row["against"]))
+    if row["against"] != view.grouped.reference:
+        yield f"The reference group never saw this item, so {focal} is compared with {reference}."
     if row["verdict"] in _CAUTIONS:
         yield _CAUTIONS[row["verdict"]]
     elif row["favours"] != CROSSING:

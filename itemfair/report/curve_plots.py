@@ -47,7 +47,7 @@ def plot_items(view: View, items: str | Sequence[str] | None) -> Figure:
     }
     if view.many and view.settings.dif:
         pressing = view.pressing.dropna(subset="points").groupby("item")["focal"]
-        groups = {item: [grouped.reference, *pressing.get_group(item)[:_MOST_BANDS]] for item in chosen}
+        groups = {item: [*view.baseline_groups(item), *pressing.get_group(item)[:_MOST_BANDS]] for item in chosen}
     warning = "" if view.convergence.ok else "NOT CONVERGED: do not rely on this plot"
     return ItemPlots(view, groups).figure(titles, warning)
 
@@ -58,7 +58,7 @@ class ItemPlots:
     def __init__(self, view: View, groups: Mapping[str, Sequence[str]]) -> None:
         self.spec, self.words, curves = view.spec, view.words, Curves(view.posterior, view.anchor)
         items, labels = view.spec.data.items, view.grouped.labels
-        self.groups = {items.index(item): sorted(map(labels.index, own)) for item, own in groups.items()}
+        self.groups = {items.index(item): sorted(set(map(labels.index, own))) for item, own in groups.items()}
         self.abilities, self.scores = curves.modelled(list(self.groups), view.ci_prob)
         self.points = dict(list(curves.observed(list(self.groups)).groupby(["item", "group"])))
 

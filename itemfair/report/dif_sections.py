@@ -57,6 +57,7 @@ def verdict_section(view: View, *, linked: bool) -> Section:
     )
     columns = [
         *keys(view.focal, "card" if linked else None),
+        *_against(view),
         Column("text", "Text"),
         verdict_column(verdicts.VERDICTS),
         Column("favours", words.favours.capitalize()),
@@ -85,6 +86,11 @@ def verdict_section(view: View, *, linked: bool) -> Section:
     return Section("The verdict on each item", blocks, "Item table")
 
 
+def _against(view: View) -> list[Column]:
+    """A column that is needed only if it is not always the reference group."""
+    return [] if view.grouped.reference_saw.all() else [Column("against", "Compared with")]
+
+
 def _shapes(view: View) -> Section:
     from itemfair.report.forest import forest_plots
 
@@ -103,7 +109,13 @@ def _shapes(view: View) -> Section:
     ]
     if len(slopes):
         ratio = estimate("slope_dif", "Log ratio of slopes", view.ci_prob)
-        columns = [*keys(view.focal), verdict_column(verdicts.VERDICTS), Column("steeper_for", "Steeper for"), ratio]
+        columns = [
+            *keys(view.focal),
+            *_against(view),
+            verdict_column(verdicts.VERDICTS),
+            Column("steeper_for", "Steeper for"),
+            ratio,
+        ]
         blocks += listed([Table(view.labelled(slopes), columns)])
     if "gap_dif" not in view.spec.variables:
         return Section("Differences in slope", blocks, "Slopes")
@@ -118,7 +130,12 @@ def _shapes(view: View) -> Section:
         drawn = steps.drop(columns="verdict").assign(item=names_).head(_MOST_THRESHOLDS)
         for _, own in drawn.groupby("focal", sort=False) if not view.many else ():
             blocks += forest_plots(own, view.grouped.reference, words)
-        columns = [*keys(view.focal), Column("score", "Reaching score", "g"), Column("shift", "Whole shift", "+.2f")]
+        columns = [
+            *keys(view.focal),
+            *_against(view),
+            Column("score", "Reaching score", "g"),
+            Column("shift", "Whole shift", "+.2f"),
+        ]
         columns.append(estimate("threshold_dif", "Beyond the item's own", view.ci_prob))
         caption = f"Shifts are in {view.settings.link}s. Positive means that fewer of the focal group reach that score."
         blocks += listed([Table(view.labelled(steps), columns, caption)])
@@ -171,7 +188,8 @@ def whole_test_section(view: View) -> Section:
 def glossary(words: Words) -> Section:
     terms = {
         words.axis: "Whatever the items measure together, estimated from all of a person's answers.",
-        "Reference, focal": "Each focal group is compared with the one reference group, or with the pool of all.",
+        "Reference, focal": "Each focal group is compared with the one reference group, or with the pool of all. On an "
+        "item that the reference group never saw, it is compared with the other groups that saw it.",
         "Flagged": "The item's curves seem to differ between groups. It goes to review if that still holds after "
         "allowing for all the ways in which it was tested, and the gap may be large enough to matter.",
         "Anchor": "The items taken to be fair, against which the others are measured. The robust anchor assumes that "

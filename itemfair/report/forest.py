@@ -42,6 +42,7 @@ _TESTS = Words()
 _MOST_ROWS, _MOST_ACROSS = 50, 3
 _TOP, _BOTTOM = 0.3, 0.85  # inches around a panel, besides its title
 _LEGEND = 0.25
+_AMONG_FOCAL = "\N{DAGGER}"
 
 
 def forest(table: pd.DataFrame, reference: str, words: Words = _TESTS, *, remark: str = "") -> Figure:
@@ -83,10 +84,20 @@ class _Plan:
         pieces = ceil(n_items / _MOST_ROWS)
         self.titled, self.rows, alone = n_groups > 1 or not side, ceil(n_items / pieces), pieces * n_groups == 1
         flags = table["flagged"].map({True: "flagged", False: "not flagged"})
+        among_focal = table.get("against", pd.Series(reference, table.index)).fillna(reference) != reference
+        name = literal(words.in_plots(reference))
+        self.footnote = (
+            f"{_AMONG_FOCAL} Never seen by {name}: for these items, read the other groups that saw them in its place."
+            if among_focal.any()
+            else ""
+        )
         self.table = table = table.assign(
             value=table[column],
             cutoff=table.get("cutoff", negligible or np.nan) if column in ("share", "points", "bias") else np.nan,
-            label=[_label(item, words.texts.get(item), 48 if alone else 24) for item in table["item"]],
+            label=[
+                _label(item, words.texts.get(item), 48 if alone else 24) + (_AMONG_FOCAL if marked else "")
+                for item, marked in zip(table["item"], among_focal, strict=True)
+            ],
             look=table.get("verdict", flags).where(flags.notna() & table[column].notna()),
         )
         groups = [own for _, own in table.groupby("focal", sort=False)]
@@ -110,7 +121,8 @@ class _Plan:
         pitch, each = top + height + _BOTTOM - 0.2, width / self.across
         if not np.all(self.table.get("converged", True)):
             remark = f"NOT CONVERGED: do not rely on this plot. {remark}"
-        below = _LEGEND - 0.1 * (self.across == 1) + 0.2 * bool(remark) + 0.2 * (self.table["look"].nunique() > 4)
+        remarks = [each for each in (remark, self.footnote) if each]
+        below = _LEGEND - 0.1 * (self.across == 1) + 0.2 * len(remarks) + 0.2 * (self.table["look"].nunique() > 4)
         figure = ShownFigure(figsize=(width, pitch * len(bands) + below))
         for down, band in enumerate(bands):
             for across, rows in enumerate(band):
@@ -122,7 +134,11 @@ class _Plan:
         handles += [Patch(color=PALE, label="Negligible in points")] if self.table["cutoff"].count() else []
         spacing: dict = {"borderaxespad": 0.2, "columnspacing": 1.2, "fontsize": 8.5}
         figure.legend(
-            handles=handles, loc="lower center", ncols=min(len(handles) or 1, 5), title=remark or None, **spacing
+            handles=handles,
+            loc="lower center",
+            ncols=min(len(handles) or 1, 5),
+            title="\n".join(remarks) or None,
+            **spacing,
         )
         return figure
 

@@ -108,8 +108,9 @@ def _verdicts(view: View) -> Iterator[Finding]:
     )
     if view.settings.dif:
         yield from _across_groups(view) if len(view.focal) > 1 else ()
-        for focal in () if view.many else view.focal:
-            yield from _comparison(view, focal)
+        yield from () if view.many else _comparisons(view)
+        if len(among_focal := view.effects.loc[_against(view) != view.grouped.reference, "item"].unique()):
+            yield Finding("among_focal", "note", items=among_focal, groups=[view.grouped.reference])
     yield from _terms(view) if view.spec.dif_by else ()
     if len(review) or view.fdr:
         yield Finding("chance_reviews", "note", fdr=view.fdr, rate=1 - view.ci_prob, n_items=n_tested)
@@ -129,11 +130,21 @@ def _across_groups(view: View) -> Iterator[Finding]:
         yield from [Finding("groups_most_affected", n_items=by_group.to_dict())] * view.many
 
 
-def _comparison(view: View, focal: str) -> Iterator[Finding]:
-    effects, groups = view.effects[view.effects["focal"] == focal], (focal, view.grouped.reference)
+def _against(view: View) -> pd.Series:
+    return view.effects["against"].fillna(view.grouped.reference)  # a row that is withheld has none
+
+
+def _comparisons(view: View) -> Iterator[Finding]:
+    """Each focal group against the reference group, and then against others on the items that it never saw."""
+    pairs = view.effects.groupby([view.effects["focal"], _against(view)], sort=False)
+    for groups, effects in sorted(pairs, key=lambda pair: pair[0][1] != view.grouped.reference):
+        yield from _comparison(view, effects, tuple(map(str, groups)))
+
+
+def _comparison(view: View, effects: pd.DataFrame, groups: tuple[str, ...]) -> Iterator[Finding]:
     verdict, items = effects["verdict"], effects["item"]
-    review = view.pressing[(view.pressing["focal"] == focal) & (view.pressing["verdict"] == verdicts.REVIEW)]
-    sides = review["favours"].map({focal: "focal", groups[1]: "reference"})
+    review = view.pressing[view.pressing.index.isin(effects.index) & (view.pressing["verdict"] == verdicts.REVIEW)]
+    sides = review["favours"].map({groups[0]: "focal", groups[1]: "reference"})
     sides = sides.fillna(review["slope"].map({True: "slope", False: "thresholds"}))
     found = [
         Finding("review", items=review["item"][sides == side], groups=groups, favours=side)

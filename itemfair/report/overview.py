@@ -49,7 +49,9 @@ def overview_blocks(view: View) -> list[Block]:
     return [
         f"Each dot is the gap in score between people of equal {view.words.trait}, and its line is the "
         f"{100 * view.ci_prob:g}% interval, the range in which the true gap probably lies. {guide} {remark}",
-        *forest_plots(shares.join(table[["item", "focal", "flagged", "verdict"]]), view.grouped.reference, view.words),
+        *forest_plots(
+            shares.join(table[["item", "focal", "against", "flagged", "verdict"]]), view.grouped.reference, view.words
+        ),
     ]
 
 

@@ -33,19 +33,26 @@ class SmallCells:
         The people in each group.
     reference : str, optional
         The group that every row with a `focal` group also describes.
+    thin : frozenset of str
+        The items that are compared among focal groups, where every comparison describes a group's handful of answers.
     """
 
     answers: pd.DataFrame
     sizes: pd.Series
     reference: str | None = None
+    thin: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, grouped: Grouped) -> SmallCells:
-        answered = grouped.data.scores >= 0
-        answers = [answered[grouped.codes == g].sum(axis=0) for g in range(len(grouped.labels))]
+        thin = ~grouped.reference_saw & ((grouped.answers >= FEWEST).sum(axis=0) < 2)
         # A pool has no people of its own.
         sizes = grouped.sizes.iloc[int(grouped.pooled) :]
-        return cls(pd.DataFrame(answers, grouped.labels, grouped.data.items), sizes, grouped.reference)
+        return cls(
+            pd.DataFrame(grouped.answers, grouped.labels, grouped.data.items),
+            sizes,
+            grouped.reference,
+            frozenset(np.array(grouped.data.items)[thin].tolist()),
+        )
 
     @cached_property
     def groups(self) -> set[str]:
@@ -64,6 +71,8 @@ class SmallCells:
         return self.answers.where(self.answers >= FEWEST, 0).sum()
 
     def shows(self, *groups: str | None, item: str | None = None) -> bool:
+        if item in self.thin and sum(group is not None for group in groups) > 1:
+            return False
         return not any(group in self.groups or (group, item) in self.cells for group in groups)
 
     def table(self, table: pd.DataFrame) -> pd.DataFrame:

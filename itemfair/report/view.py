@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from itemfair.data.small_groups import FEWEST
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.errors import InputError
 from itemfair.report.privacy import SmallCells, term_cells
@@ -27,6 +28,7 @@ from itemfair.results.whole_test import TotalGap, check_cut, total_effect
 
 MOST_CHECKED = 500  # items; on a bank the other methods take minutes
 _MOST_COMPARISONS = 6  # more focal groups than this are shown together, and not one by one
+_MOST_PEERS = 3  # more curves than this would hide the one that is compared with them
 
 
 @dataclass(eq=False)
@@ -146,6 +148,13 @@ class View:
             return None
         return self.small.table(agreement(self.posterior, anchor=self.anchor, ci_prob=self.ci_prob, fdr=self.fdr))
 
+    def baseline_groups(self, item: str) -> list[str]:
+        """The groups to show beside a focal group: the reference group or, if it never saw the item, those that did."""
+        if self.grouped.reference_saw[self.spec.data.items.index(item)]:
+            return [self.grouped.reference]
+        answers = self.small.answers[item].sort_values(ascending=False, kind="stable")
+        return list(answers.index[answers >= FEWEST][:_MOST_PEERS])
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table that this model has, by the name of its CSV file."""
         spec, dif = self.spec, self.settings.dif
@@ -167,7 +176,7 @@ class View:
     def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table for reading, with the groups under their labels, and the items' text."""
         labels = {CROSSING: "neither, overall", **self.words.labels}
-        columns = table.columns.intersection(["focal", "group", "favours", "steeper_for"])
+        columns = table.columns.intersection(["focal", "group", "against", "favours", "steeper_for"])
         table = table.assign(**{name: table[name].map(labels).fillna(table[name]) for name in columns})
         return table.assign(text=table["item"].map(self.words.texts.get).fillna("")) if "item" in table else table
 

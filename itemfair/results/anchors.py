@@ -18,6 +18,7 @@ from itemfair.models.predictor import Predictor
 from itemfair.models.specification import Specification
 from itemfair.models.terms.shifts import centre
 from itemfair.results.origins import Origin, find_origin, rough_origin
+from itemfair.results.peers import peer_means, peer_weights
 from itemfair.results.pool_weights import pool_weights
 
 type Anchor = str | Sequence[str]
@@ -51,6 +52,10 @@ class Anchored:
         For each level at which more than one anchor is defensible, the reason.
     reference_mean : (chain, draw)
         Where the reference group's curves put it on the scale. It is zero, except for a pool.
+    peers : (group, focal, item), optional
+        For the items that the reference group never saw, the weights of `peer_weights`.
+    stand_ins : dict
+        If there are such items, the reference group's item parameters with their peers' mean in place of the prior's.
     """
 
     values: dict[str, NDArray] = field(default_factory=dict)
@@ -59,6 +64,8 @@ class Anchored:
     link_error: dict[str, float] = field(default_factory=dict)
     doubts: dict[str, Finding] = field(default_factory=dict)
     reference_mean: NDArray | float = 0.0
+    peers: NDArray | None = None
+    stand_ins: dict[str, NDArray] = field(default_factory=dict)
 
 
 def check_anchor(anchor: Anchor, spec: Specification) -> str | tuple[str, ...]:
@@ -69,7 +76,7 @@ def check_anchor(anchor: Anchor, spec: Specification) -> str | tuple[str, ...]:
         names = tuple(choose(anchor, spec.grouped.all_items, "item"))
     except (InputError, TypeError) as error:
         raise InputError(f"The anchor must be 'robust', 'mean' or a list of items. {error}") from None
-    levels = dict(zip((f"group {focal!r}" for focal in spec.grouped.focal), spec.grouped.testable, strict=True))
+    levels = dict(zip((f"group {focal!r}" for focal in spec.grouped.focal), spec.grouped.linked, strict=True))
     levels |= dict(zip(spec.dif_by.terms, spec.dif_by.testable, strict=True)) if spec.dif_by else {}
     for level, seen in levels.items():
         if not np.isin(np.array(spec.data.items)[seen], names).any():
@@ -91,12 +98,15 @@ def apply_anchor(
         predictor = spec.predictor(flat, **pool_weights(spec, flat))
         for level in range(len(spec.grouped.focal)):
             work.group(predictor, level)
+        if not spec.grouped.reference_saw.all():
+            work.among_focal(predictor)
     elif spec.grouped.focal:
         work.found.values["impact"] = flat["impact_centred"].copy()
     for level in range(len(spec.dif_by.terms)) if spec.dif_by else ():
         work.covariate(flat, level)
     found = work.found
     found.values = {name: each.reshape(*leading, *each.shape[1:]) for name, each in found.values.items()}
+    found.stand_ins = {name: each.reshape(*leading, *each.shape[1:]) for name, each in found.stand_ins.items()}
     if spec.grouped.pooled:
         found.reference_mean = -found.values["impact"].mean(axis=-1)
         found.values["impact"] += found.reference_mean[..., None]
@@ -109,10 +119,13 @@ class _Anchoring:
     def __init__(self, spec: Specification, anchor: str | tuple[str, ...], seed: int, camp: int | None, n: int) -> None:
         self.spec, self.anchor, self.seed, self.camp, self.n_draws = spec, anchor, seed, camp, n
         self.found, self.items = Anchored(), np.array(spec.data.items)
+        # Each focal group's move onto the reference group's scale, and the Monte Carlo error of its origin.
+        self.stretch, self.origin = np.ones((n, len(spec.grouped.focal))), np.zeros((n, len(spec.grouped.focal)))
+        self.origin_error = np.zeros(len(spec.grouped.focal))
 
     def group(self, curves: Predictor, level: int) -> None:
-        spec, seen, group = self.spec, self.spec.grouped.testable[level], level + 1
-        groups, unit = (spec.grouped.focal[level], spec.grouped.reference), spec.settings.unit
+        spec, seen, group = self.spec, self.spec.grouped.linked[level], level + 1
+        groups = spec.grouped.focal[level], spec.grouped.reference
         shifts, mean = curves.intercept[:, 0, seen] - curves.intercept[:, group, seen], curves.mean[:, group, 0]
         slope = reference_slope = curves.slope[:, 0, seen]
         noise = np.zeros(seen.sum())
@@ -125,30 +138,49 @@ class _Anchoring:
             scale = self._origin("slope_dif", level, groups, steeper, reference_slope + share * steeper, seen)
             stretch = np.maximum(1 + (1 - share) * scale.draws, 0.1) / np.maximum(1 - share * scale.draws, 0.1)
             slope, mean = slope / stretch[:, None], mean * stretch
-            ratio = np.arcsinh(slope / (_FLAT * unit)) - np.arcsinh(reference_slope / (_FLAT * unit))
-            self._keep("slope_dif", level, seen, ratio * spec.directions[seen], scale.share, scale.mc_error)
+            self._keep_slopes(level, seen, slope, reference_slope, scale.share, scale.mc_error)
             self._values("ability_sd")[:, level] = curves.sd[:, group, 0] * stretch
-
-            steps, sizes = np.zeros((*shifts.shape, 1)), spec.items.n_categories[seen, None] - 1
-            exists = np.arange(spec.items.n_steps) < sizes
-            if "gap_dif" in spec.variables:
-                steps = curves.step[:, 0, seen] - curves.step[:, group, seen]
-                # Moving all thresholds alike is a shift.
-                common = np.vecdot(steps, exists / sizes)
-                shifts, steps = shifts + common, steps - common[..., None]
-            # An item's steps sum to zero, so its last one is implied.
-            free = steps[..., :-1] * (np.arange(steps.shape[-1] - 1) < sizes - 1)
-            along, noise = _best_known(shifts, slope, np.concatenate([(slope - reference_slope)[..., None], free], -1))
-            shifts = shifts + along.sum(axis=-1)
-            if "gap_dif" in spec.variables:
-                departures = steps - along[..., 1:].sum(axis=-1, keepdims=True)
-                self._values("threshold_dif")[:, level, seen] = np.where(exists & (sizes > 1), departures, np.nan)
+            self.stretch[:, level] = stretch
+            steps = curves.step[:, 0, seen] - curves.step[:, group, seen] if "gap_dif" in spec.variables else None
+            shifts, noise = self._apart_from_shape(level, seen, shifts, slope - reference_slope, steps, slope)
 
         origin = self._origin("dif", level, groups, shifts, slope, seen)
         error = np.hypot(origin.mc_error * slope.mean(axis=0), noise)
         self._keep("dif", level, seen, shifts - slope * origin.draws[:, None], origin.share, error)
         self._values("impact")[:, level] = mean - origin.draws
         self.found.link_error[groups[0]] = origin.link_error
+        self.origin[:, level], self.origin_error[level] = origin.draws, origin.mc_error
+
+    def among_focal(self, curves: Predictor) -> None:
+        """The items that the reference group never saw, once every group is anchored.
+
+        Only the prior sets the reference group's curve on them, so the other groups' curves take its place.
+        """
+        spec, items = self.spec, ~self.spec.grouped.reference_saw
+        slopes = np.broadcast_to(curves.slope, curves.intercept.shape)[:, 1:, items] / self.stretch[..., None]
+        intercepts = curves.intercept[:, 1:, items] + slopes * self.origin[..., None]
+        # A curve is best known near the people who answered.
+        middle = np.average(self._values("impact").mean(axis=0), weights=spec.grouped.answers[1:, items].sum(axis=1))
+        self.found.peers = weights = peer_weights(spec.grouped, [intercepts + slopes * middle, slopes])
+        self._stand_in("easiness", curves.intercept, intercepts)
+        if spec.settings.dif == "nonuniform":
+            self._stand_in("discrimination", curves.slope, slopes)
+        if "gap_dif" in spec.variables:
+            self._stand_in("step", curves.step, curves.step[:, 1:, items])
+        for level, saw in enumerate(spec.grouped.testable):
+            if not (seen := saw & items).any():
+                continue
+            own, theirs = saw[items], weights[[level + 1]]
+            slope, their_slope = slopes[:, level, own], peer_means(theirs, slopes)[:, 0, own]
+            shifts, noise = (peer_means(theirs, intercepts)[:, 0] - intercepts[:, level])[:, own], np.zeros(own.sum())
+            if spec.settings.dif == "nonuniform":
+                self._keep_slopes(level, seen, slope, their_slope, 0.0, 0.0)
+                steps = None
+                if "gap_dif" in spec.variables:
+                    steps = peer_means(theirs, curves.step[:, 1:, items])[:, 0, own] - curves.step[:, level + 1, seen]
+                shifts, noise = self._apart_from_shape(level, seen, shifts, slope - their_slope, steps, None)
+            origins_error = np.hypot(self.origin_error[level], self.origin_error @ theirs[0][:, own])
+            self._keep("dif", level, seen, shifts, 0.0, np.hypot(origins_error * slope.mean(axis=0), noise))
 
     def covariate(self, flat: Mapping[str, NDArray], level: int) -> None:
         """Effects are kept per unit of the term."""
@@ -172,7 +204,42 @@ class _Anchoring:
             self.found.doubts[names[0]] = origin.doubt.but(**about, term=kind)
         return origin
 
-    def _keep(self, kind: str, level: int, seen: NDArray, draws: NDArray, share: NDArray, error: ArrayLike) -> None:
+    def _apart_from_shape(
+        self, level: int, seen: NDArray, shifts: NDArray, steeper: NDArray, steps: NDArray | None, slope: NDArray | None
+    ) -> tuple[NDArray, NDArray]:
+        """The shifts where they are best known, and their Monte Carlo error. It keeps the thresholds' own DIF.
+
+        `steeper` and `steps` are the differences in slope and in thresholds, and `slope` is as in `_best_known`.
+        """
+        sizes = self.spec.items.n_categories[seen, None] - 1
+        exists, others = np.arange(self.spec.items.n_steps) < sizes, steeper[..., None]
+        if steps is not None:
+            # Moving all thresholds alike is a shift.
+            common = np.vecdot(steps, exists / sizes)
+            shifts, steps = shifts + common, steps - common[..., None]
+            # An item's steps sum to zero, so its last one is implied.
+            free = np.where(np.arange(steps.shape[-1] - 1) < sizes - 1, steps[..., :-1], 0)
+            others = np.concatenate([others, free], axis=-1)
+        along, noise = _best_known(shifts, slope, others)
+        if steps is not None:
+            departures = steps - along[..., 1:].sum(axis=-1, keepdims=True)
+            self._values("threshold_dif")[:, level, seen] = np.where(exists & (sizes > 1), departures, np.nan)
+        return shifts + along.sum(axis=-1), noise
+
+    def _stand_in(self, name: str, sampled: NDArray, anchored: NDArray) -> None:
+        """From all groups' `sampled` values, and the focal groups' `anchored` ones on the reference's unseen items."""
+        assert self.found.peers is not None
+        self.found.stand_ins[name] = values = sampled[:, 0].copy()
+        values[:, ~self.spec.grouped.reference_saw] = peer_means(self.found.peers[:1], anchored)[:, 0]
+
+    def _keep_slopes(
+        self, level: int, seen: NDArray, slope: NDArray, their_slope: NDArray, share: ArrayLike, error: float
+    ) -> None:
+        flat = _FLAT * self.spec.settings.unit
+        ratio = np.arcsinh(slope / flat) - np.arcsinh(their_slope / flat)
+        self._keep("slope_dif", level, seen, ratio * self.spec.directions[seen], share, error)
+
+    def _keep(self, kind: str, level: int, seen: NDArray, draws: NDArray, share: ArrayLike, error: ArrayLike) -> None:
         values = self._values(kind)
         values[:, level, seen] = draws
         self.found.share.setdefault(kind, np.zeros(values.shape[1:]))[level, seen] = share
@@ -185,19 +252,21 @@ class _Anchoring:
         return self.found.values[name]
 
 
-def _best_known(shifts: NDArray, slope: NDArray, others: NDArray) -> tuple[NDArray, NDArray]:
+def _best_known(shifts: NDArray, slope: NDArray | None, others: NDArray) -> tuple[NDArray, NDArray]:
     """What to add to each shift, from each of the item's `others` (draw, item, other), and its Monte Carlo error.
 
     Where curves are not parallel, the gap between them depends on the ability and the threshold. The shift is taken
     where the data measure it best. It is then uncorrelated with the other differences, and as precise as the shift of
-    a model that has nothing else.
+    a model that has nothing else. `slope` is the items' slopes, or None if the shifts are anchored already.
     """
-    residual, mean = shifts - rough_origin(shifts, slope) * slope, others.mean(axis=0)
+    residual, mean = shifts, others.mean(axis=0)
     centred = (others - mean).transpose(1, 2, 0)
-    # Doubt about the group's SD moves all slopes alike, and would pull the point towards the reference group's mean.
-    typical = slope.mean(axis=0)
-    weighted = typical / np.maximum(centred[:, 0].var(axis=-1), 1e-12)
-    centred[:, 0] -= np.outer(typical, weighted @ centred[:, 0] / (weighted @ typical)) * (len(typical) > 2)
+    if slope is not None:
+        residual = shifts - rough_origin(shifts, slope) * slope
+        # Doubt about the group's SD moves all slopes alike, and would pull the point to the reference group's mean.
+        typical = slope.mean(axis=0)
+        weighted = typical / np.maximum(centred[:, 0].var(axis=-1), 1e-12)
+        centred[:, 0] -= np.outer(typical, weighted @ centred[:, 0] / (weighted @ typical)) * (len(typical) > 2)
     precision = np.linalg.inv(centred @ centred.mT + 1e-12 * np.eye(others.shape[-1]))
     weights = -np.matvec(precision, np.matvec(centred, residual.T))
     leverage = np.vecdot(mean, np.matvec(precision, mean))

@@ -23,7 +23,7 @@ def to_calibration(posterior: Posterior, focal: str | None) -> dict[str, Any]:
     group = 1 if focal is None else 1 + grouped.focal.index(find(focal, grouped.focal, "focal group"))
     parameters = posterior.parameters(posterior.spaced(posterior.n_draws))
     intercept = parameters.intercept.cumsum(axis=-1) if spec.settings.ordinal == "gpcm" else parameters.intercept
-    seen = grouped.testable[group - 1]
+    seen = grouped.linked[group - 1]
     draws = np.concatenate([parameters.slope[..., None], intercept], axis=-1)[:, [0, group]][:, :, seen]
     draws *= LOGITS_PER_PROBIT / spec.settings.unit
     exists = np.arange(draws.shape[-1]) < spec.items.n_categories[seen, None]

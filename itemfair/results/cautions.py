@@ -18,14 +18,14 @@ def link_findings(gaps: ScoreGaps) -> Iterator[Finding]:
     anchored = posterior.anchored(gaps.anchor)
     named = np.isin(grouped.data.items, gaps.anchor) if isinstance(gaps.anchor, tuple) else True
     for level, focal in enumerate(grouped.focal):
-        groups, common = (focal, grouped.reference), grouped.testable[level] & named
+        groups, common = (focal, grouped.reference), grouped.linked[level] & named
         if common.sum() <= _THIN:
             yield Finding("thin_link", "caution", items=np.array(grouped.data.items)[common], groups=groups)
         if anchored.link_error[focal] > _LINK_MATTERS * pooled(anchored.values["impact"])[:, level].std():
             yield Finding("link_doubt", "note", groups=groups, link_error=anchored.link_error[focal])
         if focal in anchored.doubts:
             camps = (score_gaps(posterior, gaps.anchor, gaps.ci_prob, gaps.fdr, camp) for camp in (0, 1))
-            totals = [each.signed[:, level].sum(axis=-1) for each in camps]
+            totals = [each.totals[:, level, 0] for each in camps]
             if abs(totals[0].mean() - totals[1].mean()) > 2 * max(each.std() for each in totals):
                 impacts = [posterior.anchored(gaps.anchor, camp).values["impact"][..., level].mean() for camp in (0, 1)]
                 figures = {"gaps": [float(each.mean()) for each in totals], "impacts": list(map(float, impacts))}

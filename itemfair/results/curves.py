@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from itemfair.likelihood import Parameters
 from itemfair.results.anchors import Anchor
+from itemfair.results.peers import peer_means
 from itemfair.results.posterior import Posterior, pooled
 from itemfair.results.verdicts import point_values
 
@@ -24,21 +25,42 @@ class Curves:
     def __init__(self, posterior: Posterior, anchor: Anchor | None, camp: int | None = None) -> None:
         self.posterior, self.spec, self.points = posterior, posterior.spec, point_values(posterior.spec)
         self.mean, self.sd = map(pooled, posterior.ability_distribution(anchor, camp))
+        self._peers = posterior.anchored(anchor, camp).peers
         self._rows = [each.mean(axis=0) for each in posterior.row_distribution(posterior.spaced(200), anchor)]
 
     def lines(self, draws: NDArray) -> dict[str, NDArray]:
         """Fields of `Parameters` against ability itself, each (draw, group, item, ...).
 
-        An item that a group never saw has the reference group's curve.
+        An item that a group never saw has the reference group's curve, and one that the reference group never saw has
+        the common curve of the groups that did.
         """
         own, seen = self.posterior.parameters(draws, by_group=True), np.insert(self.spec.grouped.testable, 0, True, 0)
         slope = own.slope / self.sd[draws, :, None]
         lines = {"slope": slope, "intercept": own.intercept - (slope * self.mean[draws, :, None])[..., None]}
         lines |= {"floor": np.broadcast_to(own.floor[..., None, :], slope.shape)} if own.floor.size else {}
         lines |= {"testlet_slope": own.testlet_slope} if own.testlet_slope.size else {}
+        if self._peers is not None:
+            lines = {name: np.concatenate([self._compared(x)[:, :1], x[:, 1:]], axis=1) for name, x in lines.items()}
         if seen.all():
             return lines
         return {name: np.where(seen[(..., *[None] * (x.ndim - 3))], x, x[:, :1]) for name, x in lines.items()}
+
+    def baselines(self, lines: Mapping[str, NDArray]) -> dict[str, NDArray]:
+        """From `lines`, what each focal group is compared with. The group axis has length 1 if that is one curve."""
+        return {name: x[:, :1] if self._peers is None else self._compared(x)[:, 1:] for name, x in lines.items()}
+
+    def baseline_density(self, density: NDArray) -> NDArray:
+        """From the groups' density (draw, group, ability), that of the people behind `baselines`, with an item axis."""
+        if self._peers is None:
+            return density[:, :1, None]
+        return self._compared(np.repeat(density[:, :, None], len(self.points), axis=2))[:, 1:]
+
+    def _compared(self, values: NDArray) -> NDArray:
+        """For each group, the reference group's values, and its peers' on the items that the reference never saw."""
+        assert self._peers is not None
+        compared, unseen = np.repeat(values[:, :1], values.shape[1], axis=1), ~self.spec.grouped.reference_saw
+        compared[:, :, unseen] = peer_means(self._peers, values[:, 1:, unseen])
+        return compared
 
     def reach(self, lines: Mapping[str, NDArray], abilities: NDArray, draws: Any = ..., items: Any = ...) -> NDArray:
         """The chance of reaching each score above the lowest: (draw, group, item, threshold, ability)."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from itemfair.data.groups import favours
+from itemfair.data.groups import Grouped, favours
 from itemfair.errors import InputError
 from itemfair.results.anchors import Anchor, apply_anchor
 from itemfair.results.design_effects import with_design_effect
@@ -12,6 +12,7 @@ from itemfair.results.intervals import summarise
 from itemfair.results.posterior import Posterior, pooled
 
 _DOUBT = "the anchor is in doubt"
+AMONG_FOCAL = "the reference group never saw it, so it is compared among the groups that did"
 
 
 def dif_table(
@@ -25,10 +26,23 @@ def dif_table(
         table = flag_table(anchored.values[name], name, levels, ci_prob, fdr, anchored.error[name])
         share = pd.DataFrame(anchored.share[name], columns=spec.data.items).reindex(columns=spec.grouped.all_items)
         table.insert(9, "anchor_share", pd.Series(share.to_numpy().ravel()).where(table[name].notna()))
-        doubted = table["flagged"].notna() & table[levels.column].isin(list(anchored.doubts))
-        return table.assign(note=table["note"].mask(doubted, _DOUBT))
+        if name == "dif_by":
+            doubted = table["term"].isin(list(anchored.doubts))
+        else:
+            table, doubted = _with_against(table, spec.grouped), in_doubt(table, posterior, anchor)
+        doubted &= table["flagged"].notna()
+        return table.assign(note=table["note"].mask(doubted, (table["note"] + f"; {_DOUBT}").str.removeprefix("; ")))
 
     return posterior.once(("table", name, posterior.anchor(anchor), ci_prob, fdr, camp), compute).copy()
+
+
+def in_doubt(table: pd.DataFrame, posterior: Posterior, anchor: Anchor | None) -> pd.Series:
+    """The rows that rest on an anchor in doubt: the focal group's own, or that of a group it is compared with."""
+    grouped = posterior.spec.grouped
+    doubted = np.isin(grouped.focal, list(posterior.anchored(anchor).doubts))
+    among_doubted = grouped.testable[doubted].any(axis=0) & ~grouped.reference_saw
+    groups, items = np.array(grouped.focal)[doubted], np.array(grouped.data.items)[among_doubted]
+    return table["focal"].isin(groups) | table["item"].isin(items)
 
 
 def shift_table(
@@ -39,15 +53,15 @@ def shift_table(
         raise InputError(f"This model has no DIF between groups (dif=None), so it says nothing about that. {remedy}")
     table = dif_table(posterior, "dif", anchor, ci_prob, fdr, camp)
     # On a reversed item too, a positive shift lowers the focal group's scores.
-    return with_design_effect(_with_side(table, "favours", table["dif"] < 0, posterior), posterior, "dif_centred")
+    return _with_design_effect(_with_side(table, "favours", table["dif"] < 0), posterior, "dif_centred")
 
 
 def slope_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None) -> pd.DataFrame:
     if posterior.spec.settings.dif != "nonuniform":
         raise InputError("This model gives all groups the same slopes. Fit one with dif='nonuniform'.")
     table = dif_table(posterior, "slope_dif", anchor, ci_prob, fdr)
-    table = _with_side(table, "steeper_for", table["slope_dif"] > 0, posterior)
-    return with_design_effect(table, posterior, "slope_dif_centred")
+    table = _with_side(table, "steeper_for", table["slope_dif"] > 0)
+    return _with_design_effect(table, posterior, "slope_dif_centred")
 
 
 def threshold_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None) -> pd.DataFrame:
@@ -64,7 +78,7 @@ def threshold_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float,
         2, "score", np.resize([spec.data.categories[j][k + 1] for j, k in zip(item, step, strict=True)], len(table))
     )
     table.insert(3, "shift", (draws.mean(axis=(0, 1)) + values["dif"].mean(axis=(0, 1))[:, item]).ravel())
-    return table
+    return _with_against(table, spec.grouped)
 
 
 def impact_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float) -> pd.DataFrame:
@@ -90,8 +104,25 @@ def _unadjusted(posterior: Posterior) -> np.ndarray:
     return apply_anchor(some, spec, spec.data.items, 0).values["impact"].mean(axis=(0, 1))
 
 
-def _with_side(table: pd.DataFrame, column: str, focal_ahead: pd.Series, posterior: Posterior) -> pd.DataFrame:
-    table.insert(
-        8, column, favours(table["flagged"], np.where(focal_ahead, table["focal"], posterior.spec.grouped.reference))
+def _with_against(table: pd.DataFrame, grouped: Grouped) -> pd.DataFrame:
+    """The column that says whom each row's focal group is compared with."""
+    level, item = (
+        pd.Index(grouped.focal).get_indexer(table["focal"]),
+        pd.Index(grouped.data.items).get_indexer(table["item"]),
     )
+    against = np.where(item >= 0, grouped.against[level, item], grouped.reference)
+    table.insert(list(table).index("note"), "against", pd.Series(against, table.index, dtype="str"))
+    return table.assign(note=table["note"].mask(against != grouped.reference, AMONG_FOCAL))
+
+
+def _with_design_effect(table: pd.DataFrame, posterior: Posterior, name: str) -> pd.DataFrame:
+    """It is read from the sampled difference from the reference group, which on an unseen item is the prior's."""
+    table = with_design_effect(table, posterior, name)
+    if "design_effect" in table:
+        table["design_effect"] = table["design_effect"].where(table["against"] == posterior.spec.grouped.reference)
+    return table
+
+
+def _with_side(table: pd.DataFrame, column: str, focal_ahead: pd.Series) -> pd.DataFrame:
+    table.insert(8, column, favours(table["flagged"], np.where(focal_ahead, table["focal"], table["against"])))
     return table

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from itemfair.findings import REVIEW, UNTESTED
+from itemfair.results.dif_tables import in_doubt
 from itemfair.results.intervals import summarise
 from itemfair.results.item_tests import CROSSING, spread_over
 from itemfair.results.keying import miskeyed
@@ -53,7 +54,7 @@ def _allowing_for_traits(gaps: ScoreGaps) -> pd.DataFrame:
 
 def _under_every_anchor(gaps: ScoreGaps) -> pd.DataFrame:
     table, posterior = _table(gaps), gaps.posterior
-    doubted = table["focal"].isin(list(posterior.anchored(gaps.anchor).doubts))
+    doubted = in_doubt(table, posterior, gaps.anchor)
     if doubted.any():
         one, other = (_table(score_gaps(posterior, gaps.anchor, gaps.ci_prob, gaps.fdr, camp)) for camp in (0, 1))
         table["verdict"] = table["verdict"].mask(doubted, under_both(one["verdict"].array, other["verdict"].array))
@@ -105,7 +106,8 @@ def _table(gaps: ScoreGaps) -> pd.DataFrame:
         p_negligible=p_negligible,
         examined=(spec.settings.dif == "nonuniform")
         & (rows(spec.items.n_categories == 2) + ("gap_dif" in spec.variables) > 0),
-        assumed=flags["item"].isin(gaps.anchor if isinstance(gaps.anchor, tuple) else ()).to_numpy(),
+        assumed=flags["item"].isin(gaps.anchor if isinstance(gaps.anchor, tuple) else ()).to_numpy()
+        & (rows(spec.grouped.reference_saw) == 1),
         miskeyed=rows(miskeyed(posterior)) == 1,
     )
     verdict, borderline = judge(evidence, gaps.ci_prob, len(gaps.signed))
@@ -117,12 +119,12 @@ def _table(gaps: ScoreGaps) -> pd.DataFrame:
         flags[["flagged", "slope", "thresholds"]],
     ]
     table = pd.concat(parts, axis=1).assign(**calls)
-    return table.assign(favours=_favours(table, flags, spec.grouped.reference), verdict=verdict, note=flags["note"])
+    return table.assign(favours=_favours(table, flags), against=flags["against"], verdict=verdict, note=flags["note"])
 
 
-def _favours(table: pd.DataFrame, flags: pd.DataFrame, reference: str) -> pd.Series:
+def _favours(table: pd.DataFrame, flags: pd.DataFrame) -> pd.Series:
     """Where curves are not parallel, the gap over the whole focal group decides."""
-    ahead = table["focal"].where(table["points"] > 0, reference)
+    ahead = table["focal"].where(table["points"] > 0, flags["against"])
     mostly = table["points"].abs() > _ONE_WAY * table["size"] * table["range"]
     one_way = (table["lower"] * table["upper"] > 0) & mostly
     return flags["favours"].mask(flags["curve"] & one_way, ahead)

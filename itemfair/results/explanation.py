@@ -123,7 +123,7 @@ class Regressions:
 def explain(
     posterior: Posterior, formula: str, *, of: str = "easiness", anchor: Anchor | None = None, converged: bool = True
 ) -> Regressions:
-    """Regress easiness, or each focal group's shifts in the items that it saw, on item features."""
+    """Regress easiness, or each focal group's shifts against the reference group, on item features."""
     check_choice("of", of, ("easiness", "dif"))
     spec, rng = posterior.spec, np.random.default_rng(0)
     features = spec.data.features
@@ -131,7 +131,8 @@ def explain(
         raise InputError("These items have no features. Read the data with features=, a table with a row per item.")
     remarks = [Finding("effect_units", "note", link=spec.settings.link)]
     if of == "easiness":
-        regression = _regress(pooled(posterior.sampled["easiness"]), features, formula, rng)
+        easiness = (posterior.sampled | posterior.anchored(anchor).stand_ins)["easiness"]
+        regression = _regress(pooled(easiness), features, formula, rng)
         remarks += [Finding("inflated_r2", "caution", formula=spec.settings.features)] if spec.settings.features else []
         return Regressions(formula, of, converged, {"": regression}, spec.grouped.reference, tuple(remarks))
     if spec.settings.dif is None:
@@ -139,7 +140,7 @@ def explain(
     anchored = posterior.anchored(anchor)
     regressions = {
         focal: _regress(pooled(anchored.values["dif"])[:, group, seen], features[seen], formula, rng)
-        for group, (focal, seen) in enumerate(zip(spec.grouped.focal, spec.grouped.testable, strict=True))
+        for group, (focal, seen) in enumerate(zip(spec.grouped.focal, spec.grouped.linked, strict=True))
     }
     return Regressions(
         formula, of, converged, regressions, spec.grouped.reference, (*remarks, *anchored.doubts.values())

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import erf
 
+from itemfair.data.groups import Grouped
 from itemfair.likelihood.shapes import log_height, skew_normal
 from itemfair.results.anchors import Anchor
 from itemfair.results.curves import Curves
@@ -23,6 +24,8 @@ _CURVES_AT_ONCE = 2_000
 class ScoreGaps:
     """Gaps are focal minus reference, in score points. Arrays start (draw, focal).
 
+    On an item that the reference group never saw, the other groups take its place. No total's gap counts such an item.
+
     Attributes
     ----------
     flags : pandas.DataFrame
@@ -36,7 +39,7 @@ class ScoreGaps:
         The distance between their linear predictors, in probits, over the abilities at which the item discriminates.
     abilities : (ability,)
     dropped : (item,)
-        Flagged for any focal group.
+        Flagged for any focal group against the reference group.
     along : (draw, focal, 2, ability)
         The total's gap, with all items and without the dropped ones.
     reference_total : (draw, ability)
@@ -56,6 +59,16 @@ class ScoreGaps:
     along: NDArray
     reference_total: NDArray
 
+    @property
+    def totals(self) -> NDArray:
+        """(draw, focal, 2): the total's gap over the focal group, with all items and without the dropped ones."""
+        return self.signed @ counted_items(self.posterior.spec.grouped, self.dropped).T
+
+
+def counted_items(grouped: Grouped, dropped: NDArray) -> NDArray:
+    """(2, item): ones for the items in the total's gap, with and without the dropped ones."""
+    return np.array([grouped.reference_saw, grouped.reference_saw & ~dropped], dtype=float)
+
 
 def score_gaps(
     posterior: Posterior, anchor: Anchor | None, ci_prob: float, fdr: float | None, camp: int | None = None
@@ -68,7 +81,7 @@ def _score_gaps(
     posterior: Posterior, anchor: str | tuple[str, ...], ci_prob: float, fdr: float | None, camp: int | None
 ) -> ScoreGaps:
     spec, flags = posterior.spec, item_flags(posterior, anchor, ci_prob, fdr, camp)
-    dropped = np.isin(spec.data.items, flags.loc[flags["flagged"].fillna(False), "item"])
+    dropped = np.isin(spec.data.items, flags.loc[flags["flagged"].fillna(False), "item"]) & spec.grouped.reference_saw
     curves, n_groups = Curves(posterior, anchor, camp), len(spec.grouped.labels)
     low, high = curves.span(4.0)
     abilities = np.linspace(low, high, min(8 * int((high - low) / _SPACING / 8 + 1), _MOST_NODES))
@@ -77,36 +90,47 @@ def _score_gaps(
     z = (abilities - curves.mean[draws, :, None]) / curves.sd[draws, :, None]
     shapes = skew_normal(spec.skews)
     density = np.stack([_density(z[:, g], curves.offsets(g), shapes[g]) for g in range(n_groups)], axis=1)
-    kept, lines = np.array([np.ones(len(dropped)), ~dropped]), curves.lines(draws)
+    kept, lines = counted_items(spec.grouped, dropped), curves.lines(draws)
+    baselines = curves.baselines(lines)
 
     parts = []
     for batch in np.array_split(np.arange(len(draws)), min(len(draws), len(draws) * per_draw // _CURVES_AT_ONCE + 1)):
         reach = curves.reach(lines, abilities, batch)
-        apart, focal, reference = reach[:, 1:] - reach[:, :1], density[batch, 1:], density[batch, :1]
+        theirs = reach[:, :1] if spec.grouped.reference_saw.all() else curves.reach(baselines, abilities, batch)
+        apart, focal = reach[:, 1:] - theirs, density[batch, 1:]
+        others = focal[:, :, None] if spec.grouped.pooled else curves.baseline_density(density[batch])
         gap, distance = (each.sum(axis=-2) * curves.points[:, None] for each in (apart, np.abs(apart)))
-        sizes = np.matvec(distance, focal), np.matvec(distance, focal if spec.grouped.pooled else reference)
+        sizes = np.matvec(distance, focal), np.vecdot(distance, others)
         parts.append((np.matvec(gap, focal), np.maximum(*sizes), kept @ gap, curves.points @ reach[:, 0].sum(axis=-2)))
     signed, unsigned, along, total = map(np.concatenate, zip(*parts, strict=True))
     total += sum(scale[0] for scale in spec.data.categories)
-    latent = _latent(curves, lines, abilities, density.mean(axis=0))
+    latent = _latent(curves, lines, baselines, abilities, density.mean(axis=0))
     return ScoreGaps(
         posterior, anchor, ci_prob, fdr, camp, flags, signed, unsigned, latent, abilities, dropped, along, total
     )
 
 
-def _latent(curves: Curves, lines: dict[str, NDArray], abilities: NDArray, density: NDArray) -> NDArray:
+def _latent(
+    curves: Curves, lines: dict[str, NDArray], baselines: dict[str, NDArray], abilities: NDArray, density: NDArray
+) -> NDArray:
     """Each threshold of each item counts by how many people, of either group, could fall on either side of it."""
-    reach = curves.reach({name: each.mean(axis=0, keepdims=True) for name, each in lines.items()}, abilities)[0]
-    doubt = reach * (1 - reach)
-    weights = (doubt[1:] + doubt[:1]).clip(1e-300) * (density[1:] + density[:1])[:, None, None]
+    own, theirs = _mean_reach(curves, lines, abilities)[1:], _mean_reach(curves, baselines, abilities)
+    doubt = own * (1 - own) + theirs * (1 - theirs)
+    people = density[1:, None] + curves.baseline_density(density[None])[0]
+    weights = doubt.clip(1e-300) * people[:, :, None]
     total = weights.sum(axis=-1).clip(1e-300)
     centre = weights @ abilities / total
     width = np.sqrt(np.maximum(weights @ abilities**2 / total - centre**2, 0))
-    steeper, higher = (lines[name][:, 1:] - lines[name][:, :1] for name in ("slope", "intercept"))
+    steeper, higher = (lines[name][:, 1:] - baselines[name] for name in ("slope", "intercept"))
     # The mean size of a straight line over a normal distribution of abilities.
     mean, sd = higher + steeper[..., None] * centre, np.abs(steeper[..., None]) * width + 1e-9
     size = sd * np.sqrt(2 / np.pi) * np.exp(-((mean / sd) ** 2) / 2) + mean * erf(mean / sd / np.sqrt(2))
     return np.vecdot(size, total / total.sum(axis=-1, keepdims=True)) / curves.spec.settings.unit
+
+
+def _mean_reach(curves: Curves, lines: dict[str, NDArray], abilities: NDArray) -> NDArray:
+    """`Curves.reach` at the posterior mean: (group, item, threshold, ability)."""
+    return curves.reach({name: each.mean(axis=0, keepdims=True) for name, each in lines.items()}, abilities)[0]
 
 
 def _density(z: NDArray, offsets: NDArray, shape: NDArray) -> NDArray:

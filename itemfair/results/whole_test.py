@@ -14,7 +14,7 @@ from itemfair.errors import InputError
 from itemfair.findings import Finding
 from itemfair.models.specification import Specification
 from itemfair.results.intervals import summarise
-from itemfair.results.score_gaps import ScoreGaps
+from itemfair.results.score_gaps import ScoreGaps, counted_items
 
 WHOLE, CLEANED = "all items", "without flagged items"
 _REACHED = 0.95  # the share of draws in which somebody must be expected to score the cut
@@ -30,7 +30,7 @@ class TotalGap:
     Attributes
     ----------
     overall : pandas.DataFrame
-        Averaged over the focal group's abilities. `n_items` counts the items compared.
+        Averaged over the focal group's abilities. `n_items` counts the items that both groups saw.
     curve : pandas.DataFrame
         At each `ability`, where the reference group's expected score on all items is `total`.
     at_cut : pandas.DataFrame or None
@@ -61,14 +61,14 @@ def check_cut(cut: float | None, spec: Specification) -> None:
 
 def total_effect(gaps: ScoreGaps, cut: float | None, converged: bool) -> TotalGap:
     spec = gaps.posterior.spec
-    kept = np.array([np.ones_like(gaps.dropped), ~gaps.dropped]).T.astype(float)
+    n_items = spec.grouped.testable @ counted_items(spec.grouped, gaps.dropped).T
 
     def table(draws: NDArray, **levels: NDArray) -> pd.DataFrame:
         keys = {"focal": spec.grouped.focal, "test": (WHOLE, CLEANED), **levels}
         labels = pd.MultiIndex.from_product(list(keys.values()), names=list(keys)).to_frame(index=False)
         return pd.concat([labels, summarise(draws[None], "gap", gaps.ci_prob)], axis=1)
 
-    overall = table(gaps.signed @ kept).assign(n_items=(spec.grouped.testable @ kept).ravel().astype(int))
+    overall = table(gaps.totals).assign(n_items=n_items.ravel().astype(int))
     curve = table(gaps.along, ability=gaps.abilities)
     curve.insert(3, "total", np.resize(gaps.reference_total.mean(axis=0), len(curve)))
     at_cut = None
@@ -118,9 +118,12 @@ def _limits(gaps: ScoreGaps) -> Iterator[Finding]:
     yield Finding("mean_anchor", "caution") if gaps.anchor == "mean" else Finding("shared_bias_unseen", "note")
     if len(grouped.all_items) > len(grouped.data.items):
         yield Finding("total_of_analysed", "note", n_items=len(grouped.data.items))
-    for focal, seen in zip(grouped.focal, grouped.testable, strict=True):
-        if not seen.all():
-            yield Finding("total_of_seen", "note", items=np.array(grouped.data.items)[~seen], groups=[focal])
+    items = np.array(grouped.data.items)
+    if not grouped.reference_saw.all():
+        yield Finding("total_of_reference", "note", items=items[~grouped.reference_saw], groups=[grouped.reference])
+    for focal, unseen in zip(grouped.focal, grouped.reference_saw & ~grouped.testable, strict=True):
+        if unseen.any():
+            yield Finding("total_of_seen", "note", items=items[unseen], groups=[focal])
     if np.count_nonzero(grouped.data.scores < 0) > 0.2 * grouped.data.scores.size:
         yield Finding("total_of_complete", "note")
     yield from gaps.posterior.anchored(gaps.anchor).doubts.values()

@@ -19,6 +19,7 @@ CONVERGED, UNCONVERGED, FAILED, UNFINISHED = "converged", "not converged", "fail
 
 _MEASURES = ("points", "lower", "upper", "size", "p_negligible", "p_large")
 _ITEM_COLUMNS = ("item", "focal", "verdict", "flagged", "favours", *_MEASURES, "few_answers", "note")
+_LATER_COLUMNS = ("against",)  # results that were kept from an earlier release may lack these
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,9 @@ class Batch:
         of item and focal pairs), status ("converged", "not converged" or "failed"), kept (from an earlier run) and
         problem.
     review : pandas.DataFrame
-        A row per analysis, item and focal group, the most pressing first: rank, analysis, group, reference, the
-        columns of `DIFFit.effect_sizes` that explain the rank, few_answers (under ten in one group, so the
-        figures are withheld), converged, and
+        A row per analysis, item and focal group, the most pressing first: rank, analysis, group, reference (the
+        other groups, on an item that the reference group never saw), the columns of `DIFFit.effect_sizes` that explain
+        the rank, few_answers (under ten in one group, so the figures are withheld), converged, and
         flagged_in and tested_in, which count the converged analyses with the same item name and groups.
     out : pathlib.Path
         The output folder. ``itemfair.load(out / name / "fit.nc")`` gives an analysis's fit.
@@ -131,7 +132,7 @@ def fit_findings(fit: DIFFit | ScalesFit, grouped: Grouped, reading: Reading) ->
     tables += [_by_terms(view) for view in views if view.settings.dif_by]
     effects = pd.concat(tables, ignore_index=True)
     effects["few_answers"] = effects["note"] == WITHHELD
-    items = effects.reindex(columns=_ITEM_COLUMNS).astype(object)
+    items = effects.reindex(columns=[*_ITEM_COLUMNS, *_LATER_COLUMNS]).astype(object)
     return {
         "group": " x ".join(grouped.columns),
         "reference": grouped.reference,
@@ -173,13 +174,15 @@ def _analysis_row(outcome: Outcome) -> dict[str, Any]:
 
 
 def _ranked(outcomes: list[Outcome]) -> pd.DataFrame:
+    columns = [*_ITEM_COLUMNS, *_LATER_COLUMNS]
     rows = [
         (outcome.name, found["group"], found["reference"], *row, outcome.status == CONVERGED)
         for outcome in outcomes
         if (found := outcome.findings)
-        for row in zip(*(found["items"][column] for column in _ITEM_COLUMNS), strict=True)
+        for row in pd.DataFrame(found["items"], dtype=object).reindex(columns=columns).itertuples(index=False)
     ]
-    table = pd.DataFrame(rows, columns=["analysis", "group", "reference", *_ITEM_COLUMNS, "converged"])
+    table = pd.DataFrame(rows, columns=["analysis", "group", "reference", *columns, "converged"])
+    table["reference"] = table.pop("against").fillna(table["reference"])
     table = table.astype(
         dict.fromkeys(table, "str")
         | {"flagged": "boolean", "few_answers": bool, "converged": bool}

@@ -62,5 +62,7 @@ SENTENCES = {
     "be seen, and the gap among those items alone is near zero by construction.",
     "total_of_analysed": "Totals and the cut score count only the {n_items:,} items analysed.",
     "total_of_seen": "The gap for {group} leaves out {count} that they never saw.",
+    "total_of_reference": "The gaps leave out {count} that group {group} never saw. Totals and the cut score count "
+    "them as the other groups answered them.",
     "total_of_complete": "Totals are for a person who answers every item, and many people here answered fewer.",
 }

@@ -86,6 +86,8 @@ SENTENCES = {
     "too_little_data": _too_little_data,
     "assumed_fair": "{count} {were} named as the anchor, and so assumed to be fair: {items}.",
     "untested": "{count} {have} no result, which is no evidence of fairness: {items} ({why}).",
+    "among_focal": "{count} that group {group} never saw {are} compared among the groups that did: {items}. A bias "
+    "that those groups share cannot be seen, and the gap in the total score leaves such items out.",
     "borderline": "Borderline, so that another run could change the verdict: {items}.",
     "review_by_term": _review_by_term,
     "rest_by_term": lambda f, w: f"By {f['term']}, the {'other ' * f['others']}verdicts are {_tally(f)}.",
