@@ -33,6 +33,12 @@ class Gibbs:
                 "no guessing, skew, testlets, random responders or covariates. Use method='nuts' for this model"
                 f"{plain and ', or declare it with '}{plain}."
             )
+        if settings.dif and not spec.grouped.reference_saw.all():
+            # Only the prior tells such an item's easiness from its DIF, and drawing them in turn hardly moves either.
+            raise InputError(
+                f"The Gibbs sampler needs the reference group {spec.grouped.reference} to have seen every item. Use "
+                "method='nuts', or leave out the items that it never saw."
+            )
         self.spec, self.cores, self.tune = spec, cores, tune
         free = np.insert(spec.grouped.testable * bool(settings.dif), 0, False, axis=0) * spec.directions
         steeper = priors.slope_dif * ("slope_dif_centred" in spec.variables)

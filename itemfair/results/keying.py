@@ -45,7 +45,7 @@ def _slopes(posterior: Posterior) -> tuple[NDArray, NDArray, NDArray]:
         spec = posterior.spec
         draws = posterior.parameters(posterior.spaced(_DRAWS), by_group=True).slope / spec.settings.unit
         mean, sd = draws.mean(axis=0), draws.std(axis=0)
-        seen = np.insert(spec.grouped.testable, 0, not spec.grouped.pooled, axis=0)
+        seen = spec.grouped.answers > 0
         falls, rises = (seen & (side * mean > np.maximum(_CLEAR * sd, _WEAK / 2)) for side in (-1, 1))
         return falls, rises, np.average(mean, axis=0, weights=seen / sd**2)
 

@@ -34,8 +34,9 @@ def item_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
         "negative slope: reversed or miskeyed",
         "negative slope in one group: miskeyed there",
         "weak: its slope is near zero",
+        "the reference group never saw it: these are the other groups' values",
     ]
-    table["note"] = np.select([reverse, in_group.any(axis=0), weak], notes, "")
+    table["note"] = np.select([reverse, in_group.any(axis=0), weak, ~spec.grouped.reference_saw], notes, "")
     table = table.reindex(pd.Index(spec.grouped.all_items, name="item"))
     reasons = {name: each.reason for each in spec.data.exclusions if each.kind == "item" for name in each.names}
     return table.fillna({"note": "not estimable: " + pd.Series(reasons, dtype="str")}).reset_index()
@@ -101,7 +102,7 @@ def item_findings(posterior: Posterior) -> Iterator[Finding]:
 def _reference(posterior: Posterior) -> dict[str, np.ndarray]:
     """The draws, with a pool's item parameters as the mean of its groups'."""
     if not posterior.spec.grouped.pooled:
-        return posterior.sampled
+        return posterior.sampled | posterior.anchored().stand_ins
     curves = posterior.spec.predictor(posterior.sampled, **posterior.pool)
     slope, moved = curves.slope[:, :, 0], np.asarray(posterior.anchored().reference_mean)[..., None]
     own = {"discrimination": slope, "easiness": curves.intercept[:, :, 0] - slope * moved}

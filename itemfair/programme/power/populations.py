@@ -89,7 +89,7 @@ class Fitted:
         if focal is None and len(grouped.focal) != 1:
             raise InputError(f"Power is for one focal group. Name it with focal=, from: {listing(grouped.focal)}.")
         code = 1 if focal is None else grouped.labels.index(find(focal, grouped.focal, "focal group"))
-        self.items, self.testable = spec.data.items, grouped.testable[code - 1]
+        self.items, self.testable = spec.data.items, grouped.linked[code - 1]
         self.families, self.categories = spec.items, spec.data.categories
         anchor = posterior.run["anchor"]
         self.anchor: Anchor = anchor if isinstance(anchor, str) else [item for item in anchor if item in self.items]
