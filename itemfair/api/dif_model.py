@@ -112,7 +112,9 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
             raise InputError("DIF is a difference between groups. Name the column that holds them with group=.")
         if pooled and reference is not None:
             raise InputError("With pooled=True every group is compared with the pool. Leave reference= out.")
-        grouped = prepare(data, group, reference, formulas=(covariates, dif_by), pooled=pooled).grouped
+        grouped = prepare(
+            data, group, reference, formulas=(covariates, dif_by), pooled=pooled, among_focal=True
+        ).grouped
         if dif == "auto":
             # Slopes that are all near zero cannot be compared, and would trap the sampler.
             curves = not equal_variance and slopes != "equal" and ItemRest(grouped.data.scores).share_a_trait
