@@ -1,6 +1,6 @@
 """Which groups make up the pool's curve for each item."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,18 +19,11 @@ def pool_weights(spec: Specification, flat: Mapping[str, NDArray]) -> dict[str, 
     """
     if not (spec.grouped.pooled and spec.settings.dif):
         return {}
-    step = len(flat["easiness"]) // _DRAWS + 1
+    step, usual = len(flat["easiness"]) // _DRAWS + 1, spec.grouped.testable
     curves = spec.predictor({name: each[::step] for name, each in flat.items()})
-    parts = (curves.intercept, curves.slope) if spec.settings.dif == "nonuniform" else (curves.intercept,)
-    usual = usual_groups([part[:, 1:] - part[:, :1] for part in parts], spec.grouped.testable)
-    return {"pool_weight": usual / usual.sum(axis=0)}
-
-
-def usual_groups(parts: Sequence[NDArray], seen: NDArray) -> NDArray:
-    """(focal, item): those of `seen` that are near the median group in all `parts`, each (draw, focal, item)."""
-    usual = seen
-    for part in parts:
-        own = np.where(seen, part, np.nan)
+    for part in (curves.intercept, curves.slope) if spec.settings.dif == "nonuniform" else (curves.intercept,):
+        own = np.where(spec.grouped.testable, part[:, 1:] - part[:, :1], np.nan)
         distance = np.abs(own.mean(axis=0) - np.nanmedian(own.mean(axis=0), axis=0))
         usual = usual & (distance <= _APART * np.maximum(_SD_PER_MAD * np.nanmedian(distance, axis=0), own.std(axis=0)))
-    return np.where(usual.sum(axis=0) > 1, usual, seen)
+    usual = np.where(usual.sum(axis=0) > 1, usual, spec.grouped.testable)
+    return {"pool_weight": usual / usual.sum(axis=0)}
