@@ -74,7 +74,8 @@ class DIFFit(Fit):
             probits. `p_large` is the chance that either is large, and `p_moderate` the rest. `flagged` says that the
             shift's interval excludes zero, or that the `slope` or the `thresholds` differ. `significant` says that
             this holds under one error rate for all of the item's tests. `borderline` says that another run could
-            change the `verdict`.
+            change the `verdict`. `against` is as in `dif`. `set` names the item's set, if the verdict rests on it. If
+            the item departs from its set, `departure` is its shift beyond the set's, in probits, and sets `favours`.
 
         Examples
         --------
@@ -109,10 +110,11 @@ class DIFFit(Fit):
         return self._marked(covariate_effects.covariate_impact(self.posterior, anchor, ci_prob))
 
     def bundle_dif(self, *, anchor: Anchor | None = None, ci_prob: float = 0.95) -> pd.DataFrame:
-        """Each testlet's gap as a whole, which can be clear when no single item's is.
+        """The gap on each testlet, and each set of dependent items that was found, as a whole.
 
         Columns: testlet, focal, n_items, points (the sum of the items' gaps; positive favours the focal group), sd,
-        lower, upper, dif (their mean shift), flagged, favours.
+        lower, upper, dif (their mean shift), flagged, favours, against, leans (nearly all its items carry a gap that
+        matters, so that the set gets one verdict).
         """
         return self._marked(bundle_table(score_gaps(self.posterior, anchor, ci_prob, None)))
 

@@ -1,18 +1,22 @@
 """Passages: how much their items depend on each other, and whether one is unfair as a whole (bundle DIF)."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from itemfair.data.groups import favours
 from itemfair.errors import InputError
 from itemfair.findings import Finding
+from itemfair.results.effect_sizes import leaning_sets
 from itemfair.results.intervals import summarise
+from itemfair.results.item_sets import item_sets
 from itemfair.results.posterior import Posterior
 from itemfair.results.score_gaps import ScoreGaps
-from itemfair.results.verdicts import cutoffs
+from itemfair.results.set_gaps import compared_items, compared_with, set_gap
+
+_NO_TESTLETS = "This model has no testlets. Name each passage's items, as in testlets={'P1': 'R432*'}."
 
 
 def testlet_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
@@ -23,41 +27,44 @@ def testlet_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
 
 def bundle_table(gaps: ScoreGaps) -> pd.DataFrame:
     """See `DIFFit.bundle_dif`."""
-    spec, names = gaps.posterior.spec, list(_testlets(gaps.posterior))
-    members = (spec.testlet_codes[:, None] == np.arange(len(names))).astype(float)
-    n_items = (spec.grouped.testable @ members).ravel()
-    shifts = np.nan_to_num(gaps.posterior.anchored(gaps.anchor).values["dif"]) @ members
-    table = pd.MultiIndex.from_product([spec.grouped.focal, names], names=["focal", "testlet"]).to_frame(index=False)
-    table = table[["testlet", "focal"]].assign(n_items=n_items.astype(int))
-    figures = summarise((gaps.signed @ members)[None], "points", gaps.ci_prob)
-    figures["dif"] = shifts.mean(axis=(0, 1)).ravel() / np.maximum(n_items, 1)
-    table = table.join(figures[n_items > 0])
-    table["flagged"] = (table["lower"] * table["upper"] > 0).astype("boolean").where(n_items > 0)
-    return table.assign(
-        favours=favours(table["flagged"], np.where(table["points"] > 0, table["focal"], spec.grouped.reference))
-    )
+    grouped, sets = gaps.posterior.spec.grouped, item_sets(gaps.posterior.spec)
+    if not sets:
+        raise InputError(_NO_TESTLETS)
+    shifts = gaps.posterior.anchored(gaps.anchor).values["dif"].mean(axis=(0, 1))
+    leaning = {(lean.focal, lean.name) for lean in leaning_sets(gaps)}
+    rows, draws = [], []
+    for (level, focal), each in product(enumerate(grouped.focal), sets):
+        members = compared_items(grouped, level, each)
+        shift = shifts[level, members].mean() if len(members) else np.nan
+        against = compared_with(grouped, level, members)
+        rows.append((each.name, focal, len(members), shift, against, (focal, each.name) in leaning))
+        draws.append(set_gap(gaps, level, members, each.unmodelled_sd))
+    facts = pd.DataFrame(rows, columns=["testlet", "focal", "n_items", "dif", "against", "leans"])
+    tested = facts["n_items"] > 0
+    figures = summarise(np.column_stack(draws)[None], "points", gaps.ci_prob)
+    table = facts[["testlet", "focal", "n_items"]].join(figures[tested]).assign(dif=facts["dif"])
+    table["flagged"] = (table["lower"] * table["upper"] > 0).astype("boolean").where(tested)
+    table["favours"] = favours(table["flagged"], np.where(table["points"] > 0, table["focal"], facts["against"]))
+    return table.assign(against=facts["against"], leans=facts["leans"].astype("boolean").where(tested))
 
 
 def bundle_findings(gaps: ScoreGaps) -> Iterator[Finding]:
-    """The passages whose gap is clear under one error rate for all groups, and more than one item's negligible gap."""
-    spec, table = gaps.posterior.spec, bundle_table(gaps)
-    rate = (1 - gaps.ci_prob) / len(spec.grouped.focal)
-    table = table[table["flagged"].fillna(False) & (table["points"].abs() > -ndtri(rate / 2) * table["sd"])]
-    negligible = pd.Series(cutoffs(spec)[0], spec.data.items)
-    for row in table.to_dict("records"):
-        items = spec.testlets[row["testlet"]]
-        if abs(row["points"]) > negligible[list(items)].mean():
-            figures = {name: row[name] for name in ("testlet", "points", "lower", "upper")}
-            yield Finding(
-                "bundle_gap",
-                items=items,
-                groups=(row["focal"], spec.grouped.reference),
-                ci_prob=gaps.ci_prob,
-                **figures,
-            )
+    """One for each set that leans as a whole in a focal group."""
+    for lean in leaning_sets(gaps):
+        yield Finding(
+            "bundle_gap",
+            items=lean.items,
+            groups=(lean.focal, lean.against),
+            testlet=lean.name,
+            points=lean.points,
+            lower=lean.lower,
+            upper=lean.upper,
+            rival_points=lean.rival_points,
+            ci_prob=gaps.ci_prob,
+        )
 
 
 def _testlets(posterior: Posterior) -> dict[str, tuple[str, ...]]:
     if not posterior.spec.testlets:
-        raise InputError("This model has no testlets. Name each passage's items, as in testlets={'P1': 'R432*'}.")
+        raise InputError(_NO_TESTLETS)
     return posterior.spec.testlets

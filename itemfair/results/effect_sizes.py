@@ -9,12 +9,15 @@ from itemfair.results.dif_tables import in_doubt
 from itemfair.results.intervals import summarise
 from itemfair.results.item_tests import CROSSING, spread_over
 from itemfair.results.keying import miskeyed
-from itemfair.results.posterior import pooled
+from itemfair.results.leans import Lean, find_leans, under_either
+from itemfair.results.posterior import Posterior, pooled
 from itemfair.results.score_gaps import ScoreGaps, score_gaps
+from itemfair.results.set_verdicts import with_sets
 from itemfair.results.verdicts import (
     DOUBTFUL,
     LATENT_LARGE,
     LATENT_NEGLIGIBLE,
+    LEAST_LEAN,
     SEVERAL_TRAITS,
     Evidence,
     cutoffs,
@@ -23,28 +26,39 @@ from itemfair.results.verdicts import (
 )
 
 _MAIN_SHARE = 0.4  # of the items
-_LEANS = 0.25  # of the negligible gap, for a scale's median item
 _ONE_WAY = 0.8  # curves that cross still favour one group if this much of the gap is left after cancelling
 
 
 def effect_table(gaps: ScoreGaps) -> pd.DataFrame:
     """See `DIFFit.effect_sizes`."""
-    return gaps.posterior.once(("effects", gaps.anchor, gaps.ci_prob, gaps.fdr), lambda: _allowing_for_traits(gaps))
+    return _judged(gaps)[0]
 
 
-def _allowing_for_traits(gaps: ScoreGaps) -> pd.DataFrame:
+def leaning_sets(gaps: ScoreGaps) -> list[Lean]:
+    """The sets that lean as a whole, for each focal group."""
+    return _judged(gaps)[1]
+
+
+def _judged(gaps: ScoreGaps) -> tuple[pd.DataFrame, list[Lean]]:
+    def compute() -> tuple[pd.DataFrame, list[Lean]]:
+        table, leans = _under_every_anchor(gaps)
+        return _allowing_for_traits(with_sets(table, gaps, leans), gaps.posterior), leans
+
+    return gaps.posterior.once(("effects", gaps.anchor, gaps.ci_prob, gaps.fdr), compute)
+
+
+def _allowing_for_traits(table: pd.DataFrame, posterior: Posterior) -> pd.DataFrame:
     """With several traits in one model, a scale whose items all lean one way shows the groups' gap in its own trait.
 
     Its items can then be neither blamed nor cleared, and that, not the anchor, is what leaves any item in doubt. Nor
     can those of a minor scale be judged, since people are matched on other traits than theirs.
     """
-    table, posterior = _under_every_anchor(gaps), gaps.posterior
     if not (scales := posterior.spec.structure.scales):
         return table
     scale = table["item"].map({item: k for k, items in enumerate(scales) for item in items})
     signs = pd.Series(np.sign(posterior.mean_parameters.slope.sum(axis=0)), posterior.spec.data.items)
     lean = (table["points"] / table["cutoff"] * table["item"].map(signs)).groupby([table["focal"], scale])
-    apart = (lean.transform("median").abs() > _LEANS) | (table["verdict"] == DOUBTFUL)
+    apart = (lean.transform("median").abs() > LEAST_LEAN) | (table["verdict"] == DOUBTFUL)
     apart |= scale.map(lambda k: len(scales[int(k)]), na_action="ignore") < _MAIN_SHARE * len(signs)
     apart &= table["verdict"] != UNTESTED
     table["verdict"] = table["verdict"].mask(apart, SEVERAL_TRAITS)
@@ -52,11 +66,16 @@ def _allowing_for_traits(gaps: ScoreGaps) -> pd.DataFrame:
     return table
 
 
-def _under_every_anchor(gaps: ScoreGaps) -> pd.DataFrame:
+def _under_every_anchor(gaps: ScoreGaps) -> tuple[pd.DataFrame, list[Lean]]:
     table, posterior = _table(gaps), gaps.posterior
     doubted = in_doubt(table, posterior, gaps.anchor)
+    leans = find_leans(gaps, table)
     if doubted.any():
-        one, other = (_table(score_gaps(posterior, gaps.anchor, gaps.ci_prob, gaps.fdr, camp)) for camp in (0, 1))
+        camps = [score_gaps(posterior, gaps.anchor, gaps.ci_prob, gaps.fdr, camp) for camp in (0, 1)]
+        one, other = map(_table, camps)
+        either = under_either(find_leans(camps[0], one), find_leans(camps[1], other), (one, other))
+        leans = [lean for lean in leans if not doubted[lean.rows(table)].any()]
+        leans += [lean for lean in either if doubted[lean.rows(table)].any()]
         table["verdict"] = table["verdict"].mask(doubted, under_both(one["verdict"].array, other["verdict"].array))
         table["borderline"] = table["borderline"].mask(doubted, one["borderline"] | other["borderline"])
         review = doubted & (table["verdict"] == REVIEW)
@@ -64,7 +83,7 @@ def _under_every_anchor(gaps: ScoreGaps) -> pd.DataFrame:
         table["favours"] = table["favours"].mask(
             review, one["favours"].where(one["favours"] == other["favours"], CROSSING)
         )
-    return table
+    return table, leans
 
 
 def _table(gaps: ScoreGaps) -> pd.DataFrame:

@@ -48,7 +48,7 @@ def find_origin(
     typical = loading.mean(axis=0)
     if anchor == "mean":
         return Origin(shifts @ np.sign(typical) / (loading @ np.sign(typical)), np.ones(len(items)))
-    sd, spread, error, doubt = _own_sd(shifts, loading), np.zeros(1), 0.0, None
+    sd, spread, error, doubt = own_sd(shifts, loading), np.zeros(1), 0.0, None
     if anchor == "robust":
         fair = fair_items(shifts.mean(axis=0), sd, typical, unit, len(shifts), rng)
         sets, spread, error, other = fair.sets, fair.spread, fair.error, fair.rival
@@ -77,7 +77,7 @@ def rough_origin(shifts: NDArray, loading: NDArray) -> float:
     return np.quantile(shifts.mean(axis=0) / typical, 0.5, weights=(typical / sd) ** 2, method="inverted_cdf")
 
 
-def _own_sd(shifts: NDArray, loading: NDArray) -> NDArray:
+def own_sd(shifts: NDArray, loading: NDArray) -> NDArray:
     """Each shift's SD at a first guess of the origin, without the noise that centring passes from item to item."""
     typical, residual = loading.mean(axis=0), shifts - rough_origin(shifts, loading) * loading
     sd = np.maximum(shifts.std(axis=0), 1e-9)

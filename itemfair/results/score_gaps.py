@@ -37,6 +37,8 @@ class ScoreGaps:
         thresholds that move opposite ways cancel. It is averaged over the abilities of whichever group it costs more.
     latent : (draw, focal, item)
         The distance between their linear predictors, in probits, over the abilities at which the item discriminates.
+    slopes, steepness : (focal, item)
+        At the posterior mean, how fast the group's linear predictor and its expected score rise with ability.
     abilities : (ability,)
     dropped : (item,)
         Flagged for any focal group against the reference group.
@@ -54,6 +56,8 @@ class ScoreGaps:
     signed: NDArray
     unsigned: NDArray
     latent: NDArray
+    slopes: NDArray
+    steepness: NDArray
     abilities: NDArray
     dropped: NDArray
     along: NDArray
@@ -105,9 +109,13 @@ def _score_gaps(
     signed, unsigned, along, total = map(np.concatenate, zip(*parts, strict=True))
     total += sum(scale[0] for scale in spec.data.categories)
     latent = _latent(curves, lines, baselines, abilities, density.mean(axis=0))
-    return ScoreGaps(
-        posterior, anchor, ci_prob, fdr, camp, flags, signed, unsigned, latent, abilities, dropped, along, total
+    expected = _mean_reach(curves, lines, abilities)[1:].sum(axis=-2) * curves.points[:, None]
+    rises = (
+        lines["slope"][:, 1:].mean(axis=0),
+        np.matvec(np.gradient(expected, abilities, axis=-1), density.mean(axis=0)[1:]),
     )
+    reading = posterior, anchor, ci_prob, fdr, camp
+    return ScoreGaps(*reading, flags, signed, unsigned, latent, *rises, abilities, dropped, along, total)
 
 
 def _latent(

@@ -10,12 +10,13 @@ from itemfair.findings import FAIR, REVIEW, SLIGHT, UNKNOWN, UNTESTED
 from itemfair.models.specification import Specification
 from itemfair.results.flags import MCSES
 
+WHOLE_SET = "review the whole set"
 DOUBTFUL = "anchor in doubt"
 SEVERAL_TRAITS = "needs its own scale"
 MISKEYED = "check the key"
 NO_SHIFT = "no shift, curve not examined"
 ASSUMED = "assumed fair"
-VERDICTS = (REVIEW, MISKEYED, DOUBTFUL, SEVERAL_TRAITS, SLIGHT, UNKNOWN, NO_SHIFT, FAIR, ASSUMED, UNTESTED)
+VERDICTS = (REVIEW, MISKEYED, WHOLE_SET, DOUBTFUL, SEVERAL_TRAITS, SLIGHT, UNKNOWN, NO_SHIFT, FAIR, ASSUMED, UNTESTED)
 
 # Where a negligible gap ends and a large one starts. For a binary item these are standardised P-DIF's customary
 # cut-offs, and for a rating scale those of ETS's classes AA and CC, in SDs of the item's score.
@@ -23,7 +24,8 @@ NEGLIGIBLE, LARGE = 0.05, 0.10
 _ORDINAL_NEGLIGIBLE, _ORDINAL_LARGE = 0.17, 0.25
 # ETS's classes A and C: a Mantel-Haenszel delta of 1 and of 1.5, over 2.35 deltas a logit and 1.7 logits a probit.
 LATENT_NEGLIGIBLE, LATENT_LARGE = 0.25, 0.375
-_MOST_TRIVIAL = 0.2  # the chance of being under half the negligible size, above which no item goes to review
+MOST_TRIVIAL = 0.2  # the chance of being under half the negligible size, above which no item goes to review
+LEAST_LEAN = 0.25  # of the negligible gap: the typical item of a set or a scale that leans has more
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +72,7 @@ def judge(evidence: Evidence, ci_prob: float, n_draws: int) -> tuple[NDArray, ND
 
     def verdicts(nudge: float) -> NDArray:
         clear = [
-            (margin + nudge > 0) & (small <= _MOST_TRIVIAL + 2 * nudge * allowance)
-            for margin, small in evidence.margins
+            (margin + nudge > 0) & (small <= MOST_TRIVIAL + 2 * nudge * allowance) for margin, small in evidence.margins
         ]
         negligible = evidence.p_negligible >= ci_prob + nudge * allowance
         rules = [
