@@ -38,8 +38,8 @@ def _items(items: pd.DataFrame, any_converged: bool) -> list[Block]:
         return ["No analysis has converged, so nothing is known about any item."]
     if items.empty:
         return [
-            "The converged analyses flagged no item that may be large enough to matter. That does not show every "
-            "item to be fair: each report says which had too little data."
+            "The converged analyses send no item to review on its own. That does not show every item to be fair: "
+            "Findings name any set that leans as a whole, and each report says which items had too little data."
         ]
     shown = items.head(_MOST_ROWS)
     blocks: list[Block] = [

@@ -10,7 +10,7 @@ from itemfair.report.view import View
 from itemfair.report.wording import decimals, interval, names, verb
 from itemfair.results.curves import BAND_ANSWERS
 from itemfair.results.item_tests import CROSSING
-from itemfair.results.verdicts import DOUBTFUL, MISKEYED, REVIEW
+from itemfair.results.verdicts import DOUBTFUL, MISKEYED, REVIEW, WHOLE_SET
 
 SIZES = ("negligible", "moderate", "large")
 MOST_CARDS, _MOST_GROUPS = 24, 3
@@ -44,19 +44,24 @@ def card_section(view: View) -> Section:
     from itemfair.report.option_tables import flagged_options
 
     rows, links = card_rows(view), card_links(view)
+    leaning = view.effects.loc[view.effects["verdict"] == WHOLE_SET, "set"].unique()
+    sets = [f"To review as a whole, under “Items taken together”: {names(leaning)}."] if len(leaning) else []
     if not rows:
-        return Section("Items to review", ["No item goes to review for a gap between groups."])
+        return Section(
+            "Items to review", [*sets, f"No {'single ' if sets else ''}item goes to review for a gap between groups."]
+        )
     groups = {item: [*view.baseline_groups(item), *own["focal"][:_MOST_GROUPS]] for item, own in rows.items()}
     plots = ItemPlots(view, groups).plots()
     # An option's gap is against the reference group.
     shown = {item: own[1:] for item, own in groups.items() if own[0] == view.grouped.reference}
     options = {} if view.grouped.pooled else flagged_options(view.grouped, shown, view.words)
     blocks: list[Block] = [
+        *sets,
         f"Most pressing first. Lines are the scores that the model expects at each level of {view.words.noun}, "
         "shaded by their intervals. On a fair item they would coincide. Dots are the groups' observed averages in "
         f"bands, each from at least {BAND_ANSWERS} answers."
         + f" Only {MOST_CARDS} items have a card."
-        * (len(rows) == MOST_CARDS)
+        * (len(rows) == MOST_CARDS),
     ]
     for item, own in rows.items():
         first = own.head(_MOST_GROUPS)
@@ -90,6 +95,12 @@ def _sentences(view: View, row: pd.Series) -> Iterator[str]:
         yield f"The reference group never saw this item, so {focal} is compared with {reference}."
     if row["verdict"] in _CAUTIONS:
         yield _CAUTIONS[row["verdict"]]
+    elif pd.notna(row["departure"]):
+        yield (
+            f"It departs from the rest of {row['set']}: next to them it "
+            f"{words.favour(words.group(row['favours']))}, by {abs(row['departure']):.2f} probits. The figures that "
+            "follow include any gap that the set shares."
+        )
     elif row["favours"] != CROSSING:
         yield f"It {words.favour(words.group(row['favours']))}."
     if row["slope"]:

@@ -17,6 +17,7 @@ from itemfair.report.style import COLOURS, GREY, INK, ShownFigure, inches, liter
 from itemfair.report.view import View
 from itemfair.report.vocabulary import Words
 from itemfair.results.curves import Curves
+from itemfair.results.verdicts import WHOLE_SET
 from itemfair.results.whole_test import CLEANED, WHOLE
 
 _MARKERS, _DASHES = "os^DvP", ("-", "--", "-.", ":")
@@ -34,7 +35,8 @@ def plot_items(view: View, items: str | Sequence[str] | None) -> Figure:
     if view.settings.dif:
         table = view.effects.sort_values("dif", key=abs, ascending=False)
         flagged = list(table.loc[table["verdict"] == REVIEW, "item"].unique())
-        titles = dict.fromkeys(flagged, " (review)")
+        in_sets = table.loc[table["verdict"] == WHOLE_SET, "item"]
+        titles = dict.fromkeys(in_sets, " (whole set)") | dict.fromkeys(flagged, " (review)")
         if items is None:
             chosen = flagged[:_MOST_PANELS] or list(table.dropna(subset="dif")["item"].unique()[:_UNFLAGGED_PANELS])
     if left_out := [item for item in chosen if item not in analysed]:

@@ -12,6 +12,7 @@ from itemfair.report.wording import decimals, estimate, keys, names, verdict_col
 from itemfair.results import verdicts
 from itemfair.results.bundles import testlet_table
 from itemfair.results.curves import Curves
+from itemfair.results.item_sets import item_sets
 
 MOST_ROWS = 400
 _MOST_THRESHOLDS = 50
@@ -33,7 +34,7 @@ def item_sections(view: View) -> list[Section]:
     sections += [travel_section(view, card_links(view))] if view.many else []
     sections += [verdict_section(view, linked=True), card_section(view)]
     sections += [_shapes(view)] if view.settings.dif == "nonuniform" else []
-    return sections + ([_passages(view)] if view.spec.testlets else [])
+    return sections + ([_passages(view)] if item_sets(view.spec) else [])
 
 
 def verdict_section(view: View, *, linked: bool) -> Section:
@@ -50,6 +51,8 @@ def verdict_section(view: View, *, linked: bool) -> Section:
         "; ".join(text for text, due in zip(remarks, row, strict=True) if due)
         for row in zip(*remarks.values(), strict=True)
     ]
+    in_set = table["set"].mask(table["departure"].notna(), "departs from " + table["set"]).fillna("")
+    notes = ["; ".join(filter(None, parts)) for parts in zip(in_set, notes, strict=True)]
     table = table.assign(
         card=table["item"].map(card_links(view).get),
         favours=table["favours"].where(table["verdict"].isin([verdicts.REVIEW, verdicts.SLIGHT])),
@@ -143,20 +146,40 @@ def _shapes(view: View) -> Section:
 
 
 def _passages(view: View) -> Section:
-    sets, bundles = testlet_table(view.posterior, view.ci_prob), view.labelled(view.bundles)
+    sets, bundles = _set_members(view), view.labelled(view.bundles)
     text = (
-        f"The items of each set, such as a passage, have more in common than {view.words.noun}, and the model allows "
-        "for that. A set can be unfair as a whole when no single item stands out, so each has its own gap: the sum of "
-        "its items' gaps. A positive gap means higher scores for the group named."
+        f"The items of each set, such as a passage, have more in common than {view.words.noun}. A set can be unfair "
+        "as a whole when no single item stands out, so each has its own gap: the sum of its items' gaps. A positive "
+        "gap means higher scores for the group named. A set leans if nearly all its items carry a gap that matters. "
+        "It then needs one review, of what its items share. None of them is cleared, and only one that departs from "
+        "the rest goes to review on its own."
     )
     spread = estimate("testlet_sd", "Dependence (SD)", view.ci_prob, ".2f")
-    columns = [Column("testlet", "Set"), Column("focal", "Group"), Column("n_items", "Items", ",d")]
+    columns = [Column("testlet", "Set"), Column("focal", "Group"), *_against(view), Column("n_items", "Items", ",d")]
     columns += [estimate("points", "Gap in points", view.ci_prob), Column("favours", view.words.favours.capitalize())]
-    gaps = Table(bundles.sort_values("points", key=abs, ascending=False).head(MOST_ROWS), columns)
-    members = Table(sets.rename(columns={"items": "text"}), [Column("testlet", "Set"), Column("text", "Items"), spread])
+    columns.append(
+        Column("leans", "Leans as a whole", words={True: "yes", False: "no"}, tones={True: "alert", False: "quiet"})
+    )
+    gaps = Table(bundles.sort_values(["leans", "points"], key=abs, ascending=False).head(MOST_ROWS), columns)
+    about = [Column("testlet", "Set"), Column("text", "Items"), *([spread] if view.spec.testlets else [])]
+    members = Table(sets, [*about, Column("note", "Note")])
     return Section(
         "Items taken together", [text, members, Folded("Open the gaps", [gaps]) if view.many else gaps], "Sets"
     )
+
+
+def _set_members(view: View) -> pd.DataFrame:
+    """Each set's items and, if the model has the set, its SD."""
+    rows = [
+        (
+            each.name,
+            ", ".join(each.items),
+            "" if each.name in view.spec.testlets else "found in the answers, and not in the model",
+        )
+        for each in item_sets(view.spec)
+    ]
+    table = pd.DataFrame(rows, columns=["testlet", "text", "note"])
+    return table.merge(testlet_table(view.posterior, view.ci_prob), how="left") if view.spec.testlets else table
 
 
 def whole_test_section(view: View) -> Section:

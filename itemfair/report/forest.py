@@ -31,6 +31,7 @@ _LOUD: dict[str, Any] = {"color": COLOURS[1], "marker": "D", "ms": 4.5}
 _LOOKS = {
     "review": _LOUD,
     "flagged": _LOUD,
+    "review the whole set": _LOUD | {"marker": "s"},
     "flagged but negligible": _LOUD | {"mfc": "white", "ms": 4},
     "anchor in doubt": _QUIET | {"marker": "s"},
     "shown to be fair": _QUIET | {"color": COLOURS[0], "mfc": COLOURS[0]},

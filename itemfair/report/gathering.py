@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 
 from itemfair.data.small_groups import FEWEST
@@ -40,7 +41,6 @@ _SYMPTOMS: tuple[str, ...] = (
     "anchors_disagree",
     "link_doubt",
     "totals_in_doubt",
-    "bundle_gap",
 )
 _SYMPTOMS += ("testlets_added", "reversed_items", "weak_slopes", "total_gap", "gap_at_cut", "gap_without_flagged")
 
@@ -95,6 +95,7 @@ def _verdicts(view: View) -> Iterator[Finding]:
 
     n_items, review = rows["item"].nunique(), items(verdicts.REVIEW)
     n_tested = n_items - len(items(verdicts.UNTESTED, every=True))
+    leaning = view.effects.loc[view.effects["verdict"] == verdicts.WHOLE_SET, "set"] if view.settings.dif else ()
     yield Finding(
         "verdicts",
         "headline",
@@ -102,11 +103,14 @@ def _verdicts(view: View) -> Iterator[Finding]:
         n_items=n_items,
         n_tested=n_tested,
         n_settled=n_items - len(items(verdicts.UNTESTED, verdicts.DOUBTFUL, every=True)),
+        n_sets=len(set(leaning)),
+        n_in_sets=len(items(verdicts.WHOLE_SET)),
         n_keys=len(items(verdicts.MISKEYED).difference(review)),
         n_doubtful=len(items(verdicts.DOUBTFUL).difference(review)),
         n_fair=len(items(verdicts.FAIR, every=True)),
     )
     if view.settings.dif:
+        yield from view.small.findings(bundle_findings(view.gaps))
         yield from _across_groups(view) if len(view.focal) > 1 else ()
         yield from () if view.many else _comparisons(view)
         if len(among_focal := view.effects.loc[_against(view) != view.grouped.reference, "item"].unique()):
@@ -144,12 +148,18 @@ def _comparisons(view: View) -> Iterator[Finding]:
 def _comparison(view: View, effects: pd.DataFrame, groups: tuple[str, ...]) -> Iterator[Finding]:
     verdict, items = effects["verdict"], effects["item"]
     review = view.pressing[view.pressing.index.isin(effects.index) & (view.pressing["verdict"] == verdicts.REVIEW)]
+    departing, review = review[review["departure"].notna()], review[review["departure"].isna()]
     sides = review["favours"].map({groups[0]: "focal", groups[1]: "reference"})
-    sides = sides.fillna(review["slope"].map({True: "slope", False: "thresholds"}))
+    # With neither a side nor a difference in shape, two defensible anchors give the gap opposite signs.
+    shapes = np.select([_true(review["slope"]), _true(review["thresholds"])], ["slope", "thresholds"], "either")
+    sides = sides.fillna(pd.Series(shapes, review.index))
     found = [
-        Finding("review", items=review["item"][sides == side], groups=groups, favours=side)
-        for side in ("reference", "focal", "slope", "thresholds")
+        Finding("review", items=review["item"][sides == side], groups=groups, favours=side, departs_from=None)
+        for side in ("reference", "focal", "slope", "thresholds", "either")
     ]
+    for (name, ahead), own in departing.groupby(["set", "favours"], sort=False):
+        side = "focal" if ahead == groups[0] else "reference"
+        found.append(Finding("review", items=own["item"], groups=groups, favours=side, departs_from=name))
     for name, kind in _KINDS.items():
         signs = tuple(items[(verdict == name) & _true(effects["flagged"])])
         found.append(Finding(kind, items=items[verdict == name], groups=groups, flagged=signs))
@@ -175,7 +185,6 @@ def _groups(view: View) -> Iterator[Finding]:
     dif, doubts = view.settings.dif, view.posterior.anchored(view.anchor).doubts
     totals, link = (view.whole_test.findings, list(link_findings(view.gaps))) if dif else ((), [])
     yield from (each for each in totals if each.kind == "mean_anchor")
-    yield from bundle_findings(view.gaps) if dif and view.spec.testlets else ()
     if view.many:
         yield from _means(view)
         yield from (each for each in link if each.severity == "caution")

@@ -6,6 +6,7 @@ from itemfair.findings import FAIR, REVIEW
 from itemfair.report.page import Block, Column, Folded, Section, Table
 from itemfair.report.view import View
 from itemfair.report.wording import decimals, estimate, names
+from itemfair.results.verdicts import WHOLE_SET
 
 _MOST_ITEMS = 100
 
@@ -46,19 +47,21 @@ def travel_section(view: View, links: Mapping[str, str]) -> Section:
     rows = view.labelled(view.pressing.dropna(subset="points"))
     review = rows[rows["verdict"] == REVIEW]
     table = (
-        rows.assign(review=rows["verdict"] == REVIEW, fair=rows["verdict"] == FAIR)
+        rows.assign(review=rows["verdict"] == REVIEW, in_set=rows["verdict"] == WHOLE_SET, fair=rows["verdict"] == FAIR)
         .groupby("item", sort=False)
         .agg(
             text=("text", "first"),
             tested=("focal", "size"),
             review=("review", "sum"),
+            in_set=("in_set", "sum"),
             fair=("fair", "sum"),
             size=("size", "mean"),
         )
     )
     table = table.assign(note=review.groupby("item")["focal"].agg(names), card=table.index.map(links.get))
     columns = [Column("item", "Item", link="card"), Column("text", "Text"), Column("tested", "Groups tested", ",d")]
-    columns += [Column("review", "For review", ",d"), Column("fair", "Shown fair", ",d")]
+    with_set = [Column("in_set", "Leans with its set", ",d")] if table["in_set"].any() else []
+    columns += [Column("review", "For review", ",d"), *with_set, Column("fair", "Shown fair", ",d")]
     caption = "Groups are named with the largest gap first."
     if not view.spec.dif_by:
         fit = view.group_fit.dropna(subset="rmsd").groupby("item")
@@ -70,7 +73,7 @@ def travel_section(view: View, links: Mapping[str, str]) -> Section:
             " RMSD is the typical distance between a group's observed curve and the common one, and MD is the average "
             "difference with its sign. Small groups inflate RMSD. group_fit.csv has both for every group."
         )
-    table = table.sort_values(["review", "size"], ascending=False).reset_index()
+    table = table.sort_values(["review", "in_set", "size"], ascending=False).reset_index()
     if len(table) > _MOST_ITEMS:
         caption += f" These are the {_MOST_ITEMS} worst of {len(table):,} items."
     shown = Table(table.head(_MOST_ITEMS).fillna({"note": ""}), [*columns, Column("note", "For review in")], caption)

@@ -7,12 +7,13 @@ from matplotlib.figure import Figure
 from itemfair.report.page import Plot
 from itemfair.report.style import COLOURS, INK, PALE, ShownFigure, inches, literal, panel, styled, svg
 from itemfair.report.vocabulary import Words
+from itemfair.results.verdicts import REVIEW, WHOLE_SET
 
 _WIDTH, _SIZE = 9.4, 7
 
 
-def heat_map(values: pd.DataFrame, marked: pd.DataFrame, label: str, remark: str = "") -> Figure:
-    """`values` has a row per group and a column per item, and `marked` says which get a dot. Call it under `styled`."""
+def heat_map(values: pd.DataFrame, verdicts: pd.DataFrame, label: str, remark: str = "") -> Figure:
+    """`values` and `verdicts` have a row per group and a column per item. Call it under `styled`."""
     groups, items = ([literal(name, 22) for name in names] for names in values.axes)
     left, top = (max(inches(name, _SIZE) for name in names) + 0.15 for names in (groups, items))
     width = min(_WIDTH - left - 0.1, 0.4 * len(items))
@@ -22,14 +23,17 @@ def heat_map(values: pd.DataFrame, marked: pd.DataFrame, label: str, remark: str
     limit = max(float(np.nanquantile(np.append(np.abs(values.to_numpy(float)), 0), 0.995)), 0.15)
     image = ax.imshow(values.to_numpy(float), cmap="PuOr", vmin=-limit, vmax=limit, aspect="auto", interpolation="none")
     image.set_cmap(image.get_cmap().with_extremes(bad="#b9c0c7"))
-    ax.plot(*np.nonzero(marked.to_numpy(bool))[::-1], "o", color=INK, mec=PALE, mew=0.4, ms=3.2)
+    review, in_set = (verdicts.eq(verdict).to_numpy() for verdict in (REVIEW, WHOLE_SET))
+    ax.plot(*np.nonzero(review)[::-1], "o", color=INK, mec=PALE, mew=0.4, ms=3.2)
+    ax.plot(*np.nonzero(in_set)[::-1], "s", color=PALE, mec=INK, mew=0.6, ms=3.2)
+    marks = "A dot marks an item for review" + (", and a square one whose whole set leans" if in_set.any() else "")
     ax.set_axis_off()
     for row, name in enumerate(groups):
         ax.text(-0.6, row, name, ha="right", va="center", size=_SIZE)
     for column, name in enumerate(items):
         ax.text(column, -0.7, name, ha="center", va="bottom", size=_SIZE, rotation=90)
     scale = figure.colorbar(image, panel(figure, 3.2, top + height + 0.15, 3, 0.1), orientation="horizontal")
-    scale.set_label(f"{literal(label, 120)}\nA dot marks an item for review. Grey has no result. {remark}", size=8)
+    scale.set_label(f"{literal(label, 120)}\n{marks}. Grey has no result. {remark}", size=8)
     return figure
 
 

@@ -77,10 +77,10 @@ def _pressing(table: pd.DataFrame, ranked: pd.DataFrame, many: bool) -> tuple[pd
 
 def _map(view: View, remark: str) -> Figure:
     table = view.labelled(_pressing(view.effects, view.pressing, True)[0])
-    table = table.assign(share=table["points"] / table["range"], marked=table["verdict"] == REVIEW)
-    values, marked = (
+    table = table.assign(share=table["points"] / table["range"])
+    values, verdicts = (
         table.pivot(index="focal", columns="item", values=name).loc[table["focal"].unique(), table["item"].unique()]
-        for name in ("share", "marked")
+        for name in ("share", "verdict")
     )
     label = f"The group's gap at equal {view.words.trait}, as a share of the item's points"
-    return heat_map(values, marked, label, remark)
+    return heat_map(values, verdicts, label, remark)

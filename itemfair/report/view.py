@@ -19,6 +19,7 @@ from itemfair.results.bundles import bundle_table
 from itemfair.results.covariate_effects import covariate_table
 from itemfair.results.effect_sizes import effect_table
 from itemfair.results.group_fit import group_fit_table
+from itemfair.results.item_sets import item_sets
 from itemfair.results.item_tests import CROSSING
 from itemfair.results.parameters import item_table
 from itemfair.results.posterior import Posterior
@@ -81,7 +82,8 @@ class View:
     @cached_property
     def shifts(self) -> pd.DataFrame:
         """The table of `DIFFit.dif`, with each item's verdict on its whole curve, and its gap in points."""
-        gap = self.effects[["verdict", "points", "lower", "upper", "latent", "p_negligible", "slope", "thresholds"]]
+        sizes = ["points", "lower", "upper", "latent", "p_negligible"]
+        gap = self.effects[["verdict", *sizes, "slope", "thresholds", "set", "departure"]]
         names = {
             "lower": "points_lower",
             "upper": "points_upper",
@@ -162,7 +164,7 @@ class View:
             "dif": dif and "shifts",
             "slope_dif": dif == "nonuniform" and "slopes",
             "threshold_dif": "gap_dif" in spec.variables and "thresholds",
-            "bundle_dif": dif and spec.testlets and "bundles",
+            "bundle_dif": dif and item_sets(spec) and "bundles",
             "group_fit": self.many and not spec.dif_by and "group_fit",
             "dif_by": spec.dif_by and "by_terms",
             "impact": self.grouped.focal and "impact",

@@ -10,6 +10,7 @@ from itemfair.findings import FAIR, REVIEW
 from itemfair.report.page import Column, number
 from itemfair.report.vocabulary import Words as Words
 from itemfair.report.vocabulary import isolated
+from itemfair.results.verdicts import WHOLE_SET
 
 _MOST_NAMED = 10
 
@@ -56,7 +57,7 @@ def flag_column(name: str, title: str, absent: str = "not tested") -> Column:
 
 
 def verdict_column(verdicts: Sequence[str]) -> Column:
-    tones = dict.fromkeys(verdicts, "quiet") | {REVIEW: "alert", FAIR: "good"}
+    tones = dict.fromkeys(verdicts, "quiet") | {REVIEW: "alert", WHOLE_SET: "alert", FAIR: "good"}
     return Column("verdict", "Verdict", words={each: each for each in verdicts}, tones=tones)
 
 

@@ -13,13 +13,13 @@ from itemfair.data.groups import Grouped
 from itemfair.data.names import count, listing
 from itemfair.report.privacy import WITHHELD
 from itemfair.report.view import View
-from itemfair.results.verdicts import DOUBTFUL, REVIEW, UNTESTED, VERDICTS
+from itemfair.results.verdicts import DOUBTFUL, REVIEW, UNTESTED, VERDICTS, WHOLE_SET
 
 CONVERGED, UNCONVERGED, FAILED, UNFINISHED = "converged", "not converged", "failed", "not finished"
 
 _MEASURES = ("points", "lower", "upper", "size", "p_negligible", "p_large")
 _ITEM_COLUMNS = ("item", "focal", "verdict", "flagged", "favours", *_MEASURES, "few_answers", "note")
-_LATER_COLUMNS = ("against",)  # results that were kept from an earlier release may lack these
+_LATER_COLUMNS = ("against", "set")  # results that were kept from an earlier release may lack these
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,13 @@ class Batch:
             review["converged"] & review["flagged"].fillna(False) & review["verdict"].isin([REVIEW, DOUBTFUL])
         ]
 
+    @property
+    def sets(self) -> pd.DataFrame:
+        """The sets that lean as a whole in a converged analysis: analysis, set, focal, reference and items."""
+        rows = self.review[self.review["converged"] & (self.review["verdict"] == WHOLE_SET)]
+        keys = ["analysis", "set", "focal", "reference"]
+        return rows.groupby(keys)["item"].agg(items=", ".join).reset_index()
+
     def summary(self) -> str:
         """The state of the batch in words."""
         return "\n".join([*self.findings(), *self.cautions()])
@@ -99,19 +106,22 @@ class Batch:
         if tested := int(trusted["flagged"].count()):
             lines.append(
                 f"They flagged {int(trusted['flagged'].sum()):,} of {count(tested, 'comparison')} of an item between "
-                f"groups, and {len(self.pressing):,} of those may be large enough to matter."
+                f"groups, and {len(self.pressing):,} of those may be large enough to matter"
+                f"{' on their own' if len(self.sets) else ''}."
             )
         if untested := int((trusted["verdict"] == UNTESTED).sum()):
             lines.append(f"Not tested, for the reasons in review.csv: {count(untested, 'comparison')}.")
         return lines
 
     def cautions(self) -> list[str]:
-        """The analyses that the findings leave out or cannot vouch for, in sentences."""
+        """The analyses and sets that the findings leave out or cannot vouch for, in sentences."""
         doubtful = self.review.loc[self.review["converged"] & (self.review["verdict"] == DOUBTFUL), "analysis"]
+        leaning = list((self.sets["set"] + " in " + self.sets["analysis"]).unique())
         named = {
             "FAILED, so their items were not tested": self.failed,
             "NOT CONVERGED, so not to be relied on": self.unconverged,
             "NOT FINISHED, so run the batch again if it has stopped": self._named(UNFINISHED),
+            "Sets of items that lean one way, and need review as a whole": leaning,
             "The anchor is in doubt, so read the report before acting": list(doubtful.unique()),
             "In the output folder but not in the plan, and left out here": self.strays,
         }
@@ -127,9 +137,9 @@ class Batch:
 def fit_findings(fit: DIFFit | ScalesFit, grouped: Grouped, reading: Reading) -> dict[str, Any]:
     """All that the index needs of one fit, in JSON's types."""
     verdict = fit.convergence()
-    views = fit.views(**vars(reading)).values() if isinstance(fit, ScalesFit) else [reading.view(fit)]
-    tables = [view.effects for view in views if view.settings.dif]
-    tables += [_by_terms(view) for view in views if view.settings.dif_by]
+    views = fit.views(**vars(reading)) if isinstance(fit, ScalesFit) else {"": reading.view(fit)}
+    tables = [_by_groups(view, scale) for scale, view in views.items() if view.settings.dif]
+    tables += [_by_terms(view) for view in views.values() if view.settings.dif_by]
     effects = pd.concat(tables, ignore_index=True)
     effects["few_answers"] = effects["note"] == WITHHELD
     items = effects.reindex(columns=[*_ITEM_COLUMNS, *_LATER_COLUMNS]).astype(object)
@@ -140,6 +150,11 @@ def fit_findings(fit: DIFFit | ScalesFit, grouped: Grouped, reading: Reading) ->
         "problem": " ".join(verdict.checks.loc[~verdict.checks["ok"], "problem"]),
         "items": items.where(items.notna(), None).to_dict("list"),
     }
+
+
+def _by_groups(view: View, scale: str) -> pd.DataFrame:
+    """Each scale numbers its sets from one, so their names need the scale's."""
+    return view.effects.assign(set=view.effects["set"] + f" of {scale}") if scale else view.effects
 
 
 def _by_terms(view: View) -> pd.DataFrame:

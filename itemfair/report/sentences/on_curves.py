@@ -1,7 +1,7 @@
 """Why an item's curve may mislead: its key, time running out, random answers and shared passages."""
 
 from itemfair.findings import Finding
-from itemfair.report.wording import Words, interval, names
+from itemfair.report.wording import Words, interval, names, number
 
 _MOST_SETS = 10
 _UNREACHED = "To judge the items themselves, run again with --skip-unreached."
@@ -16,16 +16,22 @@ def _speed(f: Finding, w: Words) -> str:
 
 
 def _bundle_gap(f: Finding, w: Words) -> str:
-    low, high = sorted([abs(f["lower"]), abs(f["upper"])])
-    return (
-        f"As a whole, {f['testlet']} ({names(f.items)}) {w.favour(f.groups[int(f['points'] < 0)])}, by "
-        f"{abs(f['points']):.2f} points ({interval(low, high, f['ci_prob'])}). Review what its items share."
-    )
+    ahead, sign = (f.groups[0], 1) if f["points"] > 0 else (f.groups[1], -1)
+    low, high = sorted([sign * f["lower"], sign * f["upper"]])
+    claim = w.favour(ahead) if low > 0 else f"probably {w.favour(ahead)}"
+    text = f"As a whole, {f['testlet']} ({names(f.items)}) {claim}, by {abs(f['points']):.2f} points"
+    if f["rival_points"] is None:
+        text += f" ({interval(low, high, f['ci_prob'])})."
+    else:
+        text += f" under one defensible anchor, and by {number(sign * f['rival_points'], '.2f')} under the other."
+    return f"{text} Review what its items share: the groups may really differ in that, or it may be unfair."
 
 
 def _all_bundle_gap(f: Finding, w: Words) -> str:
-    sets = "; ".join(f"{name} in {names(map(w.group, part['groups']))}" for name, part in f["parts"].items())
-    return f"Some sets of items have a gap as a whole, so review what their items share: {sets}."
+    sets = "; ".join(
+        f"{name} ({names(part['items'])}) in {names(map(w.group, part['groups']))}" for name, part in f["parts"].items()
+    )
+    return f"These sets of items lean one way as a whole, so review what their items share: {sets}."
 
 
 def _all_speed(f: Finding, w: Words) -> str:

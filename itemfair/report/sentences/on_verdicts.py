@@ -13,8 +13,16 @@ def _verdicts(f: Finding, w: Words) -> str:
         return "The data cannot settle which items are fair."
     more = f" {count(f['n_keys'], 'item')} may be keyed wrongly." if f["n_keys"] else ""
     more += f" For {count(f['n_doubtful'], 'item')} the data cannot settle it." if f["n_doubtful"] else ""
+    single = f"{n_review:,} of {count(n_items, 'item')} {verb(n_review, 'goes', 'go')} to review"
+    if n_sets := f["n_sets"]:
+        sets = (
+            f"{count(n_sets, 'set')} of items {verb(n_sets, 'leans', 'lean')} one way and "
+            f"{verb(n_sets, 'needs', 'need')} review as a whole ({f['n_in_sets']:,} of {count(n_items, 'item')})."
+        )
+        alone = f"{single} on {verb(n_review, 'its', 'their')} own" if n_review else "No item goes to review on its own"
+        return f"{sets} {alone}.{more}"
     if n_review:
-        return f"{n_review:,} of {count(n_items, 'item')} {verb(n_review, 'goes', 'go')} to review.{more}"
+        return f"{single}.{more}"
     if n_fair == n_items:
         return f"No item goes to review, and all {n_items:,} are shown to be fair."
     shown = f"{n_fair:,} of {n_items:,} {verb(n_fair, 'is', 'are')}" if n_fair else "none is"
@@ -26,9 +34,12 @@ def _review(f: Finding, w: Words) -> str:
     claim = {
         "slope": f"{verb(n, 'has', 'have')} a gap between the groups that changes with {w.trait}",
         "thresholds": f"{verb(n, 'has', 'have')} scores that the groups use differently at equal {w.trait}",
+        "either": f"{verb(n, 'has', 'have')} a gap under both defensible anchors, which point it opposite ways",
         "focal": f"{w.favour(f.groups[0], n)} among people of equal {w.trait}",
         "reference": f"{w.favour(f.groups[1], n)} among people of equal {w.trait}",
     }[f["favours"]]
+    if f["departs_from"]:
+        claim = f"{verb(n, 'departs', 'depart')} from the rest of {f['departs_from']}, and next to them {claim}"
     return f"{count(n, 'item')} {claim}: {names(map(w.item, f.items))}."
 
 
