@@ -21,6 +21,7 @@ from itemfair.report import scales_page
 from itemfair.report.gathering import gather
 from itemfair.report.view import View
 from itemfair.results.anchors import Anchor
+from itemfair.results.item_sets import item_sets
 from itemfair.results.scale_correlations import correlation_table, with_intervals
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ _TABLES = [
 ]
 _ONLY_SOME_HAVE: dict[str, Callable[[Any], object]] = {
     "testlets": lambda spec: spec.testlets,
-    "bundle_dif": lambda spec: spec.testlets,
+    "bundle_dif": item_sets,
     "threshold_dif": lambda spec: spec.data.n_categories.max() > 2,
 }
 

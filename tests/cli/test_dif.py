@@ -26,7 +26,7 @@ def test_dif_writes_the_same_tables_as_the_library(scores, verbal_fit, capsys):
     assert capsys.readouterr().out.startswith("316 people, 24 items")
     results = scores.parent / "results"
     names = {"dif.csv", "impact.csv", "items.csv", "counts.csv", "slope_dif.csv", "fit.nc", "forest.png", "report.html"}
-    assert {file.name for file in results.iterdir()} == names
+    assert {file.name for file in results.iterdir()} == names | {"bundle_dif.csv"}  # some items go together
     columns = ["item", "dif", "lower", "upper", "favours"]
     pd.testing.assert_frame_equal(pd.read_csv(results / "dif.csv")[columns], verbal_fit.dif()[columns])
     assert fair.load(results / "fit.nc").convergence().ok
