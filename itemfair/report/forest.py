@@ -85,7 +85,9 @@ class _Plan:
         pieces = ceil(n_items / _MOST_ROWS)
         self.titled, self.rows, alone = n_groups > 1 or not side, ceil(n_items / pieces), pieces * n_groups == 1
         flags = table["flagged"].map({True: "flagged", False: "not flagged"})
-        among_focal = table.get("against", pd.Series(reference, table.index)).fillna(reference) != reference
+        against = table.get("against", pd.Series(reference, table.index)).fillna(reference)
+        # A caller may give the reference group a name of their own, which no row has.
+        among_focal = (against != reference) & (against == reference).any()
         name = literal(words.in_plots(reference))
         self.footnote = (
             f"{_AMONG_FOCAL} Never seen by {name}: for these items, read the other groups that saw them in its place."

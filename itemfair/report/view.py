@@ -102,7 +102,9 @@ class View:
 
     @cached_property
     def bundles(self) -> pd.DataFrame:
-        return self.small.table(bundle_table(self.gaps))
+        table = bundle_table(self.gaps)
+        thin = [each.name for each in item_sets(self.spec) if self.small.thin.intersection(each.items)]
+        return self.small.table(table[(table["against"] == self.grouped.reference) | ~table["testlet"].isin(thin)])
 
     @cached_property
     def group_fit(self) -> pd.DataFrame:

@@ -30,7 +30,7 @@ def made(people=1500, **options):
         "discrimination": 1.0,
         "easiness": np.tile([0.3, -0.3], 7),
     }
-    data = fair.simulate_dif([people] * 4, 14, dif=dif, seed=3, **truth | options)
+    data = fair.simulate_dif([people] * 4, 14, seed=3, **truth | {"dif": dif} | options)
     scores = data.scores.copy()
     scores[:people, 10:] = scores[2 * people :, 10] = scores[3 * people :, 11] = -1
     return replace(data, scores=scores)
@@ -147,6 +147,17 @@ def test_a_comparison_with_a_handful_of_people_is_withheld():
     data = made(300)
     scores = data.scores.copy()
     scores[605:900, 11:13] = -1  # five people of focal2 are left
-    effects = fitted(replace(data, scores=scores), dif="uniform")._view().effects
+    view = fitted(replace(data, scores=scores), dif="uniform", testlets={"P": [PAIR, FAIR]})._view()
+    effects = view.effects
+    assert view.bundles.empty
     assert rows(effects, PAIR).loc[["focal1", "focal2"], "note"].tolist() == [WITHHELD] * 2
     assert rows(effects, FAIR)["points"].notna().tolist() == [True, False, True]
+
+
+def test_a_set_of_such_items_leans_against_the_other_groups():
+    dif = np.zeros((3, 14))
+    dif[0, -2:] = SHIFT
+    fit = fitted(made(dif=dif), dif="uniform", testlets={"P": [FAIR, BIASED]})
+    (finding,) = [each for each in fit.findings() if each.kind == "bundle_gap"]
+    assert finding.groups == ("focal1", OTHERS) and finding["upper"] < 0
+    assert fit.bundle_dif()["favours"][0] == OTHERS
