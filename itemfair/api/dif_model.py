@@ -132,4 +132,4 @@ class DIFModel(SplitsIntoScales, Model[DIFFit]):
             priors=priors or Priors(),
         )
         grouping = {"group": group, "reference": reference, "formulas": (covariates, dif_by), "pooled": pooled}
-        super().__init__(data, grouping, settings, turn, selection)
+        super().__init__(data, grouping | {"among_focal": True}, settings, turn, selection)

@@ -17,6 +17,7 @@ from itemfair.report.style import COLOURS, GREY, INK, ShownFigure, inches, liter
 from itemfair.report.view import View
 from itemfair.report.vocabulary import Words
 from itemfair.results.curves import Curves
+from itemfair.results.verdicts import WHOLE_SET
 from itemfair.results.whole_test import CLEANED, WHOLE
 
 _MARKERS, _DASHES = "os^DvP", ("-", "--", "-.", ":")
@@ -34,7 +35,8 @@ def plot_items(view: View, items: str | Sequence[str] | None) -> Figure:
     if view.settings.dif:
         table = view.effects.sort_values("dif", key=abs, ascending=False)
         flagged = list(table.loc[table["verdict"] == REVIEW, "item"].unique())
-        titles = dict.fromkeys(flagged, " (review)")
+        in_sets = table.loc[table["verdict"] == WHOLE_SET, "item"]
+        titles = dict.fromkeys(in_sets, " (whole set)") | dict.fromkeys(flagged, " (review)")
         if items is None:
             chosen = flagged[:_MOST_PANELS] or list(table.dropna(subset="dif")["item"].unique()[:_UNFLAGGED_PANELS])
     if left_out := [item for item in chosen if item not in analysed]:
@@ -47,7 +49,7 @@ def plot_items(view: View, items: str | Sequence[str] | None) -> Figure:
     }
     if view.many and view.settings.dif:
         pressing = view.pressing.dropna(subset="points").groupby("item")["focal"]
-        groups = {item: [grouped.reference, *pressing.get_group(item)[:_MOST_BANDS]] for item in chosen}
+        groups = {item: [*view.baseline_groups(item), *pressing.get_group(item)[:_MOST_BANDS]] for item in chosen}
     warning = "" if view.convergence.ok else "NOT CONVERGED: do not rely on this plot"
     return ItemPlots(view, groups).figure(titles, warning)
 
@@ -58,7 +60,7 @@ class ItemPlots:
     def __init__(self, view: View, groups: Mapping[str, Sequence[str]]) -> None:
         self.spec, self.words, curves = view.spec, view.words, Curves(view.posterior, view.anchor)
         items, labels = view.spec.data.items, view.grouped.labels
-        self.groups = {items.index(item): sorted(map(labels.index, own)) for item, own in groups.items()}
+        self.groups = {items.index(item): sorted(set(map(labels.index, own))) for item, own in groups.items()}
         self.abilities, self.scores = curves.modelled(list(self.groups), view.ci_prob)
         self.points = dict(list(curves.observed(list(self.groups)).groupby(["item", "group"])))
 

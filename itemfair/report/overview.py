@@ -49,7 +49,9 @@ def overview_blocks(view: View) -> list[Block]:
     return [
         f"Each dot is the gap in score between people of equal {view.words.trait}, and its line is the "
         f"{100 * view.ci_prob:g}% interval, the range in which the true gap probably lies. {guide} {remark}",
-        *forest_plots(shares.join(table[["item", "focal", "flagged", "verdict"]]), view.grouped.reference, view.words),
+        *forest_plots(
+            shares.join(table[["item", "focal", "against", "flagged", "verdict"]]), view.grouped.reference, view.words
+        ),
     ]
 
 
@@ -75,10 +77,10 @@ def _pressing(table: pd.DataFrame, ranked: pd.DataFrame, many: bool) -> tuple[pd
 
 def _map(view: View, remark: str) -> Figure:
     table = view.labelled(_pressing(view.effects, view.pressing, True)[0])
-    table = table.assign(share=table["points"] / table["range"], marked=table["verdict"] == REVIEW)
-    values, marked = (
+    table = table.assign(share=table["points"] / table["range"])
+    values, verdicts = (
         table.pivot(index="focal", columns="item", values=name).loc[table["focal"].unique(), table["item"].unique()]
-        for name in ("share", "marked")
+        for name in ("share", "verdict")
     )
     label = f"The group's gap at equal {view.words.trait}, as a share of the item's points"
-    return heat_map(values, marked, label, remark)
+    return heat_map(values, verdicts, label, remark)

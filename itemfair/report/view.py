@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from itemfair.data.small_groups import FEWEST
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.errors import InputError
 from itemfair.report.privacy import SmallCells, term_cells
@@ -18,6 +19,7 @@ from itemfair.results.bundles import bundle_table
 from itemfair.results.covariate_effects import covariate_table
 from itemfair.results.effect_sizes import effect_table
 from itemfair.results.group_fit import group_fit_table
+from itemfair.results.item_sets import item_sets
 from itemfair.results.item_tests import CROSSING
 from itemfair.results.parameters import item_table
 from itemfair.results.posterior import Posterior
@@ -27,6 +29,7 @@ from itemfair.results.whole_test import TotalGap, check_cut, total_effect
 
 MOST_CHECKED = 500  # items; on a bank the other methods take minutes
 _MOST_COMPARISONS = 6  # more focal groups than this are shown together, and not one by one
+_MOST_PEERS = 3  # more curves than this would hide the one that is compared with them
 
 
 @dataclass(eq=False)
@@ -79,7 +82,8 @@ class View:
     @cached_property
     def shifts(self) -> pd.DataFrame:
         """The table of `DIFFit.dif`, with each item's verdict on its whole curve, and its gap in points."""
-        gap = self.effects[["verdict", "points", "lower", "upper", "latent", "p_negligible", "slope", "thresholds"]]
+        sizes = ["points", "lower", "upper", "latent", "p_negligible"]
+        gap = self.effects[["verdict", *sizes, "slope", "thresholds", "set", "departure"]]
         names = {
             "lower": "points_lower",
             "upper": "points_upper",
@@ -98,7 +102,9 @@ class View:
 
     @cached_property
     def bundles(self) -> pd.DataFrame:
-        return self.small.table(bundle_table(self.gaps))
+        table = bundle_table(self.gaps)
+        thin = [each.name for each in item_sets(self.spec) if self.small.thin.intersection(each.items)]
+        return self.small.table(table[(table["against"] == self.grouped.reference) | ~table["testlet"].isin(thin)])
 
     @cached_property
     def group_fit(self) -> pd.DataFrame:
@@ -146,6 +152,13 @@ class View:
             return None
         return self.small.table(agreement(self.posterior, anchor=self.anchor, ci_prob=self.ci_prob, fdr=self.fdr))
 
+    def baseline_groups(self, item: str) -> list[str]:
+        """The groups to show beside a focal group: the reference group or, if it never saw the item, those that did."""
+        if self.grouped.reference_saw[self.spec.data.items.index(item)]:
+            return [self.grouped.reference]
+        answers = self.small.answers[item].sort_values(ascending=False, kind="stable")
+        return list(answers.index[answers >= FEWEST][:_MOST_PEERS])
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table that this model has, by the name of its CSV file."""
         spec, dif = self.spec, self.settings.dif
@@ -153,7 +166,7 @@ class View:
             "dif": dif and "shifts",
             "slope_dif": dif == "nonuniform" and "slopes",
             "threshold_dif": "gap_dif" in spec.variables and "thresholds",
-            "bundle_dif": dif and spec.testlets and "bundles",
+            "bundle_dif": dif and item_sets(spec) and "bundles",
             "group_fit": self.many and not spec.dif_by and "group_fit",
             "dif_by": spec.dif_by and "by_terms",
             "impact": self.grouped.focal and "impact",
@@ -167,7 +180,7 @@ class View:
     def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table for reading, with the groups under their labels, and the items' text."""
         labels = {CROSSING: "neither, overall", **self.words.labels}
-        columns = table.columns.intersection(["focal", "group", "favours", "steeper_for"])
+        columns = table.columns.intersection(["focal", "group", "against", "favours", "steeper_for"])
         table = table.assign(**{name: table[name].map(labels).fillna(table[name]) for name in columns})
         return table.assign(text=table["item"].map(self.words.texts.get).fillna("")) if "item" in table else table
 

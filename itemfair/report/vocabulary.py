@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from unicodedata import bidirectional
 
-from itemfair.data.groups import POOL
+from itemfair.data.groups import OTHERS, POOL
 from itemfair.data.labels import JOIN
 from itemfair.data.names import find, fold, label, listing
 from itemfair.data.questionnaires import is_questionnaire
@@ -66,7 +66,7 @@ class Words:
         return f"group {self.group(name)}" if self.group(name).isdecimal() else self.group(name)
 
     def called(self, label: str) -> str:
-        return label if label == POOL else f"group {label}"
+        return label if label in (POOL, OTHERS) else f"group {label}"
 
     def marked(self, name: str) -> str:
         """An item's name, which says so if the item was turned."""
