@@ -83,7 +83,7 @@ def count_table(view: View, counts: pd.DataFrame, keys: list[Column]) -> Table:
     titles |= {"nan": "No answer"} if counts.loc[counts["score"].isna(), "people"].any() else {}
     cells: dict[tuple[str, str], dict] = {}
     for item, group, score, people in counts[["item", "group", "score", "people"]].itertuples(index=False):
-        cells.setdefault((item, group), {"item": item, "group": group})[f"{score:g}"] = people
+        cells.setdefault((item, group), {"item": view.words.marked(item), "group": group})[f"{score:g}"] = people
     frame = pd.DataFrame(list(cells.values()), columns=["item", "group", *titles])
     return Table(frame, [*keys, *(Column(name, title, ",.0f") for name, title in titles.items())])
 

@@ -59,10 +59,11 @@ def agreement_section(view: View) -> Section:
     if (seen < grouped.sizes[seen.index] + grouped.sizes.iloc[0]).any():
         blocks.append(f"The other methods saw a random sample of at most {seen.max():,.0f} people per comparison.")
     rule = f"a p-value under {1 - ci_prob:.3g} after allowing for the number of items (Benjamini-Hochberg)"
+    matched = "estimated ability" if grouped.adaptive else "total score"
     gloss = {
-        "Mantel-Haenszel": f"Compares people with the same total score. A flag needs {rule}, and an effect that is "
+        "Mantel-Haenszel": f"Compares people with the same {matched}. A flag needs {rule}, and an effect that is "
         "not negligible.",
-        "Logistic regression": "Predicts each answer from the total score and the group, and flags by that rule both a "
+        "Logistic regression": f"Predicts each answer from the {matched} and the group, and flags by that rule both a "
         "steady gap and one that changes with the score.",
         "Robust scaling": "Fits each group separately and looks for items out of line with the rest. A flag needs the "
         "same p-value, at any size.",

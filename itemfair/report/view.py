@@ -26,6 +26,7 @@ from itemfair.results.posterior import Posterior
 from itemfair.results.score_gaps import ScoreGaps, score_gaps
 from itemfair.results.verdicts import UNTESTED, VERDICTS
 from itemfair.results.whole_test import TotalGap, check_cut, total_effect
+from itemfair.selection.direction import READS_TURNED
 
 MOST_CHECKED = 500  # items; on a bank the other methods take minutes
 _MOST_COMPARISONS = 6  # more focal groups than this are shown together, and not one by one
@@ -132,7 +133,9 @@ class View:
     def counts(self) -> pd.DataFrame:
         """People by item, group and score."""
         counts = self.grouped.counts().astype({"people": "Int64"})
-        return self.small.table(counts[counts["group"].map(self.grouped.sizes) > 0]).drop_duplicates()
+        counts = self.small.table(counts[counts["group"].map(self.grouped.sizes) > 0]).drop_duplicates()
+        notes = dict.fromkeys(self.spec.data.turned, READS_TURNED)
+        return counts.assign(note=counts["item"].map(notes).fillna("")) if notes else counts
 
     @cached_property
     def whole_test(self) -> TotalGap:

@@ -45,6 +45,13 @@ class Curves:
             return lines
         return {name: np.where(seen[(..., *[None] * (x.ndim - 3))], x, x[:, :1]) for name, x in lines.items()}
 
+    @property
+    def stretch(self) -> NDArray:
+        """How much steeper each item's `lines` are, at a given testlet factor, than the curve that has its DIF."""
+        mean = {name: each.mean(axis=(0, 1)) for name, each in self.posterior.sampled.items()}
+        stretch = self.spec.predictor(mean, **self.posterior.pool).stretch
+        return np.ones(len(self.points)) if stretch is None else stretch[0]
+
     def baselines(self, lines: Mapping[str, NDArray]) -> dict[str, NDArray]:
         """From `lines`, what each focal group is compared with. The group axis has length 1 if that is one curve."""
         return {name: x[:, :1] if self._peers is None else self._compared(x)[:, 1:] for name, x in lines.items()}

@@ -7,9 +7,10 @@ from itemfair.data.groups import Grouped, favours
 from itemfair.errors import InputError
 from itemfair.results.anchors import Anchor, apply_anchor
 from itemfair.results.design_effects import with_design_effect
-from itemfair.results.flags import Levels, flag_table
+from itemfair.results.flags import Levels, flag_table, noting
 from itemfair.results.intervals import summarise
 from itemfair.results.posterior import Posterior, pooled
+from itemfair.selection.direction import READS_TURNED
 
 _DOUBT = "the anchor is in doubt"
 AMONG_FOCAL = "the reference group never saw it, so it is compared among the groups that did"
@@ -30,8 +31,9 @@ def dif_table(
             doubted = table["term"].isin(list(anchored.doubts))
         else:
             table, doubted = _with_against(table, spec.grouped), in_doubt(table, posterior, anchor)
-        doubted &= table["flagged"].notna()
-        return table.assign(note=table["note"].mask(doubted, (table["note"] + f"; {_DOUBT}").str.removeprefix("; ")))
+        tested = table["flagged"].notna()
+        table = noting(table, doubted & tested, _DOUBT)
+        return noting(table, table["item"].isin(spec.data.turned) & tested, READS_TURNED)
 
     return posterior.once(("table", name, posterior.anchor(anchor), ci_prob, fdr, camp), compute).copy()
 
@@ -78,7 +80,7 @@ def threshold_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float,
         2, "score", np.resize([spec.data.categories[j][k + 1] for j, k in zip(item, step, strict=True)], len(table))
     )
     table.insert(3, "shift", (draws.mean(axis=(0, 1)) + values["dif"].mean(axis=(0, 1))[:, item]).ravel())
-    return _with_against(table, spec.grouped)
+    return noting(_with_against(table, spec.grouped), table["item"].isin(spec.data.turned), READS_TURNED)
 
 
 def impact_table(posterior: Posterior, anchor: Anchor | None, ci_prob: float) -> pd.DataFrame:

@@ -95,3 +95,8 @@ def _by_fdr(draws: NDArray, table: pd.DataFrame, _: float, fdr: float | None) ->
     )
     outside, on_the_line = _by_interval(draws, table, _, fdr)
     return flagged & outside, ((most & ~fewest) & outside) | (most & on_the_line)
+
+
+def noting(table: pd.DataFrame, rows: pd.Series, note: str) -> pd.DataFrame:
+    """The table with a further note on some rows."""
+    return table.assign(note=table["note"].mask(rows, (table["note"] + f"; {note}").str.removeprefix("; ")))

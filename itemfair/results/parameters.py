@@ -11,10 +11,12 @@ from itemfair.findings import Finding
 from itemfair.models.specification import Specification
 from itemfair.results.abilities import ability_moments
 from itemfair.results.anchors import Anchor
+from itemfair.results.flags import noting
 from itemfair.results.intervals import summarise
 from itemfair.results.keying import keying, keying_findings
 from itemfair.results.posterior import Posterior
 from itemfair.results.selection_findings import selection_findings
+from itemfair.selection.direction import READS_TURNED
 
 
 def item_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
@@ -38,7 +40,8 @@ def item_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
     table["note"] = np.select([reverse, in_group.any(axis=0), weak, ~spec.grouped.reference_saw], notes, "")
     table = table.reindex(pd.Index(spec.grouped.all_items, name="item"))
     reasons = {name: each.reason for each in spec.data.exclusions if each.kind == "item" for name in each.names}
-    return table.fillna({"note": "not estimable: " + pd.Series(reasons, dtype="str")}).reset_index()
+    table = table.fillna({"note": "not estimable: " + pd.Series(reasons, dtype="str")}).reset_index()
+    return noting(table, table["item"].isin(spec.data.turned), READS_TURNED)
 
 
 def threshold_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
@@ -51,7 +54,8 @@ def threshold_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:
         "score": [spec.data.categories[j][k + 1] for j, k in zip(item, step, strict=True)],
     }
     note = np.where(nobody[item, step] | nobody[item, step + 1], "beside a score that nobody has: set by the prior", "")
-    return pd.concat([pd.DataFrame(labels), summarise(draws, "easiness", ci_prob)], axis=1).assign(note=note)
+    table = pd.concat([pd.DataFrame(labels), summarise(draws, "easiness", ci_prob)], axis=1).assign(note=note)
+    return noting(table, table["item"].isin(spec.data.turned), READS_TURNED)
 
 
 def regression_table(posterior: Posterior, ci_prob: float) -> pd.DataFrame:

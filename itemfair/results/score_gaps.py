@@ -108,10 +108,10 @@ def _score_gaps(
         parts.append((np.matvec(gap, focal), np.maximum(*sizes), kept @ gap, curves.points @ reach[:, 0].sum(axis=-2)))
     signed, unsigned, along, total = map(np.concatenate, zip(*parts, strict=True))
     total += sum(scale[0] for scale in spec.data.categories)
-    latent = _latent(curves, lines, baselines, abilities, density.mean(axis=0))
+    latent = _latent(curves, lines, baselines, abilities, density.mean(axis=0)) / curves.stretch
     expected = _mean_reach(curves, lines, abilities)[1:].sum(axis=-2) * curves.points[:, None]
     rises = (
-        lines["slope"][:, 1:].mean(axis=0),
+        lines["slope"][:, 1:].mean(axis=0) / curves.stretch,
         np.matvec(np.gradient(expected, abilities, axis=-1), density.mean(axis=0)[1:]),
     )
     reading = posterior, anchor, ci_prob, fdr, camp

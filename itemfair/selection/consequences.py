@@ -62,11 +62,10 @@ class Comparison:
     """Links each group's own curves to the reference group's, or in a pool to the largest group's."""
 
     def __init__(self, spec: Specification) -> None:
-        scores, codes, sizes = spec.data.scores, spec.grouped.codes, spec.grouped.sizes.to_numpy()
+        scores, answers, sizes = spec.data.scores, spec.grouped.answers, spec.grouped.sizes.to_numpy()
         self.n_groups = len(sizes)
         self.base = int(sizes.argmax()) if spec.grouped.pooled else 0
         self.others = np.flatnonzero((sizes > 0) & (np.arange(len(sizes)) != self.base))
-        answers = np.array([np.count_nonzero(scores[codes == g] >= 0, axis=0) for g in range(len(sizes))])
         self.seen = (answers[self.others] > 0) & (answers[self.base] > 0)
         self.variance = 1 / np.maximum(answers[self.others], 1) + 1 / np.maximum(answers[self.base], 1)
         self.sampling_error = np.sqrt(1 / sizes[self.others] + 1 / sizes[self.base])
