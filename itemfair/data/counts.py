@@ -24,5 +24,7 @@ def count_answers(data: Responses, codes: NDArray, labels: Sequence[str]) -> pd.
 
 
 def describe_scale(scale: tuple[float, ...]) -> str:
-    """Such as "0 to 2 in half points"."""
+    """Such as "0 to 2 in half points", or "0 or 5"."""
+    if len(scale) == 2 and scale[1] - scale[0] != 1:
+        return f"{scale[0]:g} or {scale[1]:g}"
     return f"{scale[0]:g} to {scale[-1]:g}{' in half points' if any(score % 1 for score in scale) else ''}"

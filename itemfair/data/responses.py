@@ -33,8 +33,8 @@ class Responses:
     items : tuple of str
     persons : pandas.Index
     categories : tuple of tuple of number
-        For each item, the score that each code stands for: every score from its lowest to its highest, in steps of
-        1, or of 0.5 if it has half points.
+        For each item, the score that each code stands for: a right-or-wrong item's two scores, or else every
+        score from its lowest to its highest, in steps of 1, or of 0.5 if it has half points.
     covariates : pandas.DataFrame
         A row per person, indexed by `persons`.
     features : pandas.DataFrame

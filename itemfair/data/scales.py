@@ -4,8 +4,9 @@ A tally maps each whole number seen in an item to the number of people who have 
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
+from math import floor
 
 import numpy as np
 
@@ -16,6 +17,9 @@ Tally = dict[int, int]
 
 # Survey codes for "refused", "don't know" and "no answer".
 _USUAL_CODES = (7, 8, 9)
+_TWO_DIGITS = 10  # a scale that starts here is made of codes, such as TIMSS's
+# A right answer is seldom worth more, and longer codes such as 77, 98 and 999 lie above it.
+_MOST_POINTS = 50
 # The ends of a scale are judged on at most this many cells, and refused only at this many standard errors.
 _SAMPLE_CELLS, _CLEAR = 500_000, 3
 
@@ -29,19 +33,38 @@ class Scales:
         self.unbroken = Counter(span(tally) for tally in tallies if len(tally) == _width(tally))
         self.items_with = Counter(value for tally in tallies for value in tally)
         self.mostly_binary = 2 * sum(_nearly_binary(tally) for tally in tallies) > len(tallies)
+        # The two scores of right-or-wrong items. A higher score that next to nobody has may be a slip.
+        self.pairs = Counter(span(tally) for tally in tallies if len(tally) == 2 and not rare(tally[max(tally)], tally))
+
+    def is_pair(self, tally: Tally) -> bool:
+        """Whether an item's only two values are the scores for wrong and right, and neither is a code or a slip."""
+        low, high = span(tally)
+        if _like_code(low) or _like_code(high):
+            return low in (0, -high) and self._most_have((low, high))
+        return low < _TWO_DIGITS and (low, high) in self.pairs
 
     def strays(self, tally: Tally) -> list[int]:
         """The values of one item that may well be codes or slips rather than scores."""
         values = sorted(tally)
         if not values:
             return []
+        for pair in filter(self._most_have, self.pairs):
+            others = [value for value in values if value not in pair]
+            slips = [value for value in others if self.items_with[value] == 1 and rare(tally[value], tally)]
+            if len(others) == len(values) - 2 and slips and slips == others:
+                return slips
+            if not others and len(values) == 1:  # everyone was right, or everyone wrong
+                return []
         if values[0] < 0:
             return [value for value in values if value < 0]
-        if values[0] >= 10:  # two-digit codes, such as TIMSS's
+        if values[0] >= _TWO_DIGITS:
             return values
         if _nearly_binary(tally) and (self.mostly_binary or self.unbroken[0, 1] >= 2):
             return [value for value in values if value > 1]
         if len(tally) < _width(tally) and not self._gaps_are_unused_categories(tally):
+            scores = [value for value in values if not _like_code(value)]
+            if len(scores) == 2 < len(values) and scores[0] == 0:
+                return [value for value in values if value not in scores]
             _, edge = max((above - below, above) for below, above in pairwise(values))
             high = [value for value in values if value >= edge]
             return high if high[-1] >= _USUAL_CODES[0] or len(high) <= len(values) / 2 else values[: -len(high)]
@@ -54,11 +77,14 @@ class Scales:
     def whole(self, tally: Tally) -> tuple[int, int]:
         """The scale that an item was scored on, even if nobody reached one of its ends."""
         low, high = span(tally)
-        if (low, high) != (0, 1):
-            for (usual_low, usual_high), _ in self.unbroken.most_common(1):
+        if not (len(tally) == 2 and low == 0):
+            for (usual_low, usual_high), _ in (self.unbroken | self.pairs).most_common(1):
                 if usual_low <= low and high <= usual_high:
                     return usual_low, usual_high
         return low, high
+
+    def _most_have(self, pair: tuple[int, int]) -> bool:
+        return 2 * self.pairs[pair] > self.n_items
 
     def _gaps_are_unused_categories(self, tally: Tally) -> bool:
         low, high = span(tally)
@@ -69,6 +95,16 @@ class Scales:
             return True
         narrow = all(above - below <= 2 for below, above in pairwise(sorted(tally)))
         return narrow and len(tally) >= (4 if high - 1 in tally else 8) and high not in _USUAL_CODES
+
+
+def right_or_wrong(scores: Collection[float], whole: tuple[float, float]) -> bool:
+    """Whether an item that was seen to have these scores can have no others, if its scale has the ends `whole`.
+
+    Two scores from inside a longer scale, such as 3 and 5 of 1 to 5, are those of a rating that few people answered.
+    """
+    if len(scores) != 2:
+        return False
+    return min(scores) == 0 or (floor(min(scores)) <= whole[0] and whole[1] <= max(scores))
 
 
 def misplaced_ends(items: Sequence[ItemCells]) -> Iterator[tuple[ItemCells, float, float]]:
@@ -108,6 +144,10 @@ def misplaced_ends(items: Sequence[ItemCells]) -> Iterator[tuple[ItemCells, floa
 
 def span(tally: Tally) -> tuple[int, int]:
     return min(tally), max(tally)
+
+
+def _like_code(value: int) -> bool:
+    return value < 0 or value in _USUAL_CODES or value > _MOST_POINTS
 
 
 def _width(tally: Tally) -> int:

@@ -18,7 +18,7 @@ from itemfair.data.exclusions import Exclusion
 from itemfair.data.keys import check_options, read_keys
 from itemfair.data.limits import MAX_CATEGORIES
 from itemfair.data.names import NO_VALUE, choose, listing, natural
-from itemfair.data.scales import Scales, Tally, misplaced_ends, rare
+from itemfair.data.scales import Scales, Tally, misplaced_ends, rare, right_or_wrong
 from itemfair.errors import InputError
 
 MISSING = -1
@@ -59,8 +59,10 @@ def score(columns: Iterable[tuple[str, Any]], covariates: pd.DataFrame, rules: R
     bare = [item for item in items if item.name not in points]
     points |= {item.name: _as_written(item) for item in bare}
     scales = Scales([_tally(item, points[item.name]) for item in items if item.name not in keys])
+    stated = frozenset(declared) | frozenset(mapped)
     _check_scores(items, {item.name for item in bare}, points, declared, scales)
-    seen = {value for each in points.values() for value in each.values()}
+    # The -1 of items scored -1 or 1 is no score of any other item.
+    seen = {value for name, each in points.items() for value in each.values() if value >= 0 or name in stated}
     lowest = 0 if seen <= {0, 1} else min(seen)
 
     reverse = set(choose(rules.reverse, names, "item"))
@@ -68,12 +70,13 @@ def score(columns: Iterable[tuple[str, Any]], covariates: pd.DataFrame, rules: R
     categories = []
     for item, row in zip(items, scores, strict=True):
         own = points[item.name]
+        low, high = declared.get(item.name) or ((0, 1) if item.name in keys else _ends(item, own, scales))
         if item.name in reverse and own:
-            low, high = declared.get(item.name) or ((0, 1) if item.name in keys else scales.whole(_tally(item, own)))
             ends = low + max(high, *own.values())
             own = {each: ends - value for each, value in own.items()}
-        own = own | dict.fromkeys(wrong & item.given, declared[item.name][0] if item.name in declared else lowest)
-        categories.append(scale := _scale(item.name, set(own.values())))
+        has_own_bottom = item.name in declared or right_or_wrong(set(own.values()), (low, high))
+        own = own | dict.fromkeys(wrong & item.given, low if has_own_bottom else lowest)
+        categories.append(scale := _scale(item.name, set(own.values()), (low, high)))
         row[:] = item.coded({each: scale.index(value) for each, value in own.items()})
 
     options = {item.name: sorted(item.answers, key=lambda each: natural(str(each))) for item in keyed}
@@ -100,7 +103,7 @@ def score(columns: Iterable[tuple[str, Any]], covariates: pd.DataFrame, rules: R
         "choices": None if choices is None else _by_person(choices),
         "options": {item.name: tuple(map(item.spelling, options[item.name])) for item in keyed},
         "key": {item.name: tuple(sorted(map(item.spelling, keys[item.name]))) for item in keyed},
-        "declared": frozenset(declared) | frozenset(mapped),
+        "declared": stated,
         "turned": frozenset(reverse),
         "reached": reached,
         "positions": np.arange(len(items), dtype=np.int16),
@@ -178,6 +181,14 @@ def _tally(item: ItemCells, points: Points) -> Tally:
     return dict(tally)
 
 
+def _ends(item: ItemCells, points: Points, scales: Scales) -> tuple[float, float]:
+    """The lowest and the highest score that the item could have had."""
+    if not points:
+        return 0, 1
+    values, whole = set(points.values()), scales.whole(_tally(item, points))
+    return (min(values), max(values)) if right_or_wrong(values, whole) else whole
+
+
 def _check_scores(
     items: list[ItemCells], bare: set[str], points: dict[str, Points], declared: dict[str, Range], scales: Scales
 ) -> None:
@@ -191,7 +202,8 @@ def _check_scores(
     judged = [item for item in items if item.name in bare - set(declared) and 0 < len(item.answers) <= MAX_CATEGORIES]
     halves = [(item, found) for item in judged if (found := [each for each in item.answers if each % 1])]
     for item in judged:
-        odd = scales.strays(_tally(item, points[item.name]))
+        tally = _tally(item, points[item.name])
+        odd = [] if len(item.answers) == 2 and scales.is_pair(tally) else scales.strays(tally)
         strays = sorted(each for each in item.answers if floor(each) in odd)
         if len(halves) == 1 and halves[0][0] is item and rare(sum(item.answers[h] for h in halves[0][1]), item.answers):
             strays = strays or halves[0][1]
@@ -214,10 +226,12 @@ def _if_real(item: ItemCells, pattern: str) -> str:
     )
 
 
-def _scale(name: str, values: set[float]) -> tuple[float, ...]:
-    """Every score from the lowest to the highest, in half points if any is one."""
+def _scale(name: str, values: set[float], ends: tuple[float, float]) -> tuple[float, ...]:
+    """A right-or-wrong item's two scores, or else all from the lowest to the highest, in half points if any is one."""
     low, high = min(values, default=0), max(values, default=0)
     step = 0.5 if any(value % 1 for value in values) else 1
+    if right_or_wrong(values, ends):
+        return (int(low), int(high)) if step == 1 else (float(low), float(high))
     if high - low >= MAX_CATEGORIES * step:
         raise InputError(
             f"Column {name!r} runs from {low:g} to {high:g}, and the limit is {MAX_CATEGORIES} categories. If it is "

@@ -10,6 +10,7 @@ from itemfair.data.exclusions import Exclusion
 from itemfair.data.labels import JOIN, crossed
 from itemfair.data.names import fold, label, loose
 from itemfair.data.responses import MISSING, Responses
+from itemfair.data.scales import right_or_wrong
 from itemfair.errors import InputError
 
 # A figure from a handful of people describes those people.
@@ -43,10 +44,19 @@ def without_small_groups(data: Responses, group: str | Sequence[str] | None, ref
 
 
 def _trimmed(data: Responses) -> Responses:
-    """Without the ends of a scale that only the people left out reached, which would show their answers."""
-    lowest, highest = data.scores.view(np.uint8).min(axis=0), data.scores.max(axis=0)  # unsigned, MISSING is largest
-    trims = (lowest < highest) & ~np.isin(data.items, list(data.declared))
-    ends = zip(data.categories, lowest, highest, trims, strict=True)
-    scales = tuple(scale[low : high + 1] if trim else scale for scale, low, high, trim in ends)
-    shifted = data.scores - np.where(trims, lowest, 0).astype(np.int8)
-    return replace(data, scores=np.where(data.scores == MISSING, data.scores, shifted), categories=scales)
+    """Without the scores that only the people left out had, which would show their answers.
+
+    Those are the ends of a scale, and any part marks on an item that is otherwise right or wrong.
+    """
+    scores, scales = data.scores.copy(), list(data.categories)
+    for j, (item, scale) in enumerate(zip(data.items, data.categories, strict=True)):
+        if item in data.declared or len(scale) <= 2:
+            continue
+        used = np.flatnonzero(np.bincount(scores[:, j] + 1)[1:])
+        if len(used) < 2:
+            continue
+        two_scores = right_or_wrong([scale[code] for code in used], (scale[0], scale[-1]))
+        kept = used if two_scores else np.arange(used[0], used[-1] + 1)
+        scales[j] = tuple(scale[code] for code in kept)
+        scores[:, j] = np.where(scores[:, j] == MISSING, MISSING, np.searchsorted(kept, scores[:, j]))
+    return replace(data, scores=scores, categories=tuple(scales))

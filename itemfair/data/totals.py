@@ -15,7 +15,8 @@ def totals(scores: NDArray[np.int8], categories: Sequence[Sequence[float]]) -> l
     spans = np.array([scale[-1] - scale[0] for scale in categories])
     sample = scores[:: max(1, len(scores) // _ROWS)]
     found = []
-    for j in np.argsort(-spans, kind="stable")[:_CANDIDATES].tolist():
+    longest_first = [j for j in np.argsort(-spans, kind="stable").tolist() if len(categories[j]) > 2]
+    for j in longest_first[:_CANDIDATES]:
         parts, rows = np.flatnonzero(spans < spans[j]), sample[sample[:, j] >= 0]
         if not 2 <= len(parts) <= _MAX_PARTS or len(rows) < 2 * len(parts) + 20:
             continue
