@@ -87,7 +87,7 @@ def check[C: Checks](
 def _scores(replicator: Replicator, summaries: Summaries) -> tuple[pd.DataFrame, pd.DataFrame]:
     labels, totals = replicator.spec.grouped.labels, summaries.totals
     rows = _rows(group=labels, lowest=replicator.bin_starts)
-    rows["highest"] = rows["lowest"] + replicator.bin_width - 1
+    rows["highest"] = rows["lowest"] + replicator.bin_width - replicator.unit
     # The root of a count has a variance near 0.25. The floor keeps one person with a rare score from dominating.
     roots = np.sqrt(totals)
     misfit = ((roots - roots.mean(axis=0)) ** 2 / np.maximum(roots.var(axis=0), 0.25)).sum(axis=-1)

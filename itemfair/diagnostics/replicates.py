@@ -36,9 +36,16 @@ class Replicator:
         self.lowest = np.array([scale[0] for scale in spec.data.categories])
         self.least, self.possible = self.seen @ self.lowest, self.seen @ (spec.items.n_categories - 1)
 
-        first, last = int(self.least.min()), int((self.least + self.possible).max())
-        self.bin_width = -(-(last - first + 1) // _MOST_BINS)
-        self.bin_starts = np.arange(first, last + 1, self.bin_width)
+        self.steps = np.array([scale[1] - scale[0] for scale in spec.data.categories])
+        # Totals lie this far apart: 2 if every item is scored 0 or 2, and 0.5 if some have half points.
+        halves = int(np.gcd.reduce(np.rint(2 * self.steps).astype(int)))
+        self.unit = halves / 2 if halves % 2 else halves // 2
+        first = int(np.floor(self.least.min()))
+        last = (self.least + self.seen @ (self.steps * (spec.items.n_categories - 1))).max()
+        n_totals = int((last - first) // self.unit) + 1
+        per_bin = -(-n_totals // _MOST_BINS)
+        self.bin_width = self.unit * per_bin
+        self.bin_starts = first + self.unit * np.arange(0, n_totals, per_bin)
         # People who answered different items are banded by their share of the points open to them.
         share = np.maximum(self.people.scores, 0).sum(axis=1) / self.possible
         n_bands = int(np.clip(np.median(self.seen.sum(axis=0)) // _PEOPLE_PER_BAND, 3, _MOST_BANDS))
@@ -63,7 +70,7 @@ class Replicator:
     def _summarise(self, scores: NDArray) -> tuple[NDArray, ...]:
         scores = scores * self.seen
         points, n_bins = scores.sum(axis=1, dtype=float), len(self.bin_starts)
-        bins = (points + self.least - self.bin_starts[0]).astype(int) // self.bin_width
+        bins = ((scores @ self.steps + self.least - self.bin_starts[0]) // self.bin_width).astype(int)
         groups = self.spec.row_groups[self.people.groups]
         totals = np.bincount(groups * n_bins + bins, minlength=len(self.spec.grouped.labels) * n_bins)
 
@@ -76,7 +83,8 @@ class Replicator:
         spread = np.sqrt((residuals**2).sum(axis=0) / np.maximum(answers.sum(axis=0), 1)) + 1e-6
         one, other = self.pairs
         correlations = (residuals.T @ residuals)[self.pairs] / (self.pair_sizes * spread[one] * spread[other])
-        return totals.reshape(-1, n_bins), np.where(answers > 0, means + self.lowest, np.nan), answers, correlations
+        in_points = np.where(answers > 0, means * self.steps + self.lowest, np.nan)
+        return totals.reshape(-1, n_bins), in_points, answers, correlations
 
 
 def _sample(groups: NDArray, rng: np.random.Generator) -> NDArray | slice:

@@ -67,7 +67,7 @@ def verdict_section(view: View, *, linked: bool) -> Section:
         Column("note", "Note"),
     ]
     in_points = {
-        True: f"{verdicts.NEGLIGIBLE:.2f} points on an item with two scores",
+        True: f"{verdicts.NEGLIGIBLE:.2f} of the range of an item with two scores",
         False: "0.17 of the standard deviation of an item with more than two scores",
     }
     limits = " or ".join(in_points[kind] for kind in sorted(set(view.spec.items.n_categories == 2), reverse=True))

@@ -90,3 +90,10 @@ def test_a_fit_is_that_for_0_or_1_in_doubled_points(plain_and_doubled):
     plain, doubled = (model.fit(seed=1).effect_sizes() for model in models)
     assert doubled["verdict"].tolist() == plain["verdict"].tolist()
     np.testing.assert_allclose(doubled["points"], 2 * plain["points"])
+
+
+def test_predictive_checks_are_in_points_too(plain_and_doubled):
+    plain, doubled = (fair.DIFModel(data, **GROUPS).prior_predictive(draws=50, seed=1) for data in plain_and_doubled)
+    assert doubled.scores["highest"].tolist() == (2 * plain.scores["highest"]).tolist()
+    assert doubled.scores["observed"].tolist() == plain.scores["observed"].tolist()
+    np.testing.assert_allclose(doubled.bands["observed"], 2 * plain.bands["observed"])
