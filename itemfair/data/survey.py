@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from itemfair.data.uneven_weights import Unevenness, are_uneven, cap, describe, effective_size
 from itemfair.errors import InputError
 
 
@@ -32,6 +33,8 @@ class SurveyDesign:
         The design in words, with the columns that declared it.
     groups : int array (person,) or None
         The groups being compared, reference first. `split_groups` sets them.
+    labels : tuple of str
+        Their names.
     """
 
     weights: NDArray[np.float64]
@@ -41,6 +44,7 @@ class SurveyDesign:
     replicates: NDArray[np.float64] | None
     description: str
     groups: NDArray[np.int64] | None = None
+    labels: tuple[str, ...] = ()
 
     def select(self, persons: Any) -> SurveyDesign:
         """The design of some people, given by a mask or by positions."""
@@ -56,7 +60,7 @@ class SurveyDesign:
 
     def comparing(self, groups: NDArray[np.int64], labels: Sequence[str]) -> SurveyDesign:
         """The design for comparing these groups. A group whose sampling error it cannot show is refused."""
-        design = replace(self, groups=groups)
+        design = replace(self, groups=groups, labels=tuple(labels))
         for name, members in zip(labels, design._members, strict=True):
             if not len(members):  # the pool
                 continue
@@ -69,19 +73,59 @@ class SurveyDesign:
         return design
 
     @cached_property
-    def balanced(self) -> SurveyDesign:
-        """The same design with a mean weight of 1 in each group, so that a small country's sample counts in full."""
+    def capped(self) -> SurveyDesign:
+        """The same design, but where a few weights are nearly all of a group's, they are cut back. See `cap`."""
+        weights = self.weights.copy()
+        for members in self._members:
+            weights[members] = np.minimum(weights[members], cap(weights[members]))
+        return self if np.array_equal(weights, self.weights) else replace(self, weights=weights / weights.mean())
+
+    @cached_property
+    def in_full(self) -> SurveyDesign:
+        """The capped design with a mean weight of 1 in each group, so that a small country's sample counts in full."""
         if self.groups is None:
             return self
-        totals, sizes = np.bincount(self.groups, self.weights), np.bincount(self.groups)
-        return replace(self, weights=self.weights * sizes[self.groups] / totals[self.groups])
+        weights = self.capped.weights
+        totals, sizes = np.bincount(self.groups, weights), np.bincount(self.groups)
+        return replace(self, weights=weights * sizes[self.groups] / totals[self.groups])
+
+    @cached_property
+    def balanced(self) -> SurveyDesign:
+        """The design as a model's likelihood takes it: `in_full`, but uneven weights add up to their effective size.
+
+        The posterior is then about as wide as the sample warrants, and the prior has its due share in it. Otherwise
+        a few people, counted hundreds of times, would put the estimates at extremes that no stretching can undo.
+        """
+        if self.groups is None:
+            return self
+        return replace(self, weights=self.in_full.weights / self.discount[self.groups])
+
+    @cached_property
+    def discount(self) -> NDArray[np.float64]:
+        """For each group, the design effect of its capped weights if they are uneven, and otherwise 1."""
+        by_group = self.capped._weights_by_group()
+        return np.array([len(each) / effective_size(each) if are_uneven(each) else 1.0 for each in by_group])
+
+    @property
+    def discount_of_comparisons(self) -> NDArray[np.float64]:
+        """The same (focal,) for each group's difference from the reference, whose variance is the sum of theirs."""
+        variance = np.array([1 / len(members) if len(members) else 0.0 for members in self._members])
+        discounted = variance * self.discount
+        return (discounted[1:] + discounted[0]) / (variance[1:] + variance[0])
+
+    @cached_property
+    def uneven(self) -> dict[str, Unevenness]:
+        """The groups whose weights are uneven, by label. That of a sample with no groups is empty."""
+        by_group = self._weights_by_group()
+        labels = self.labels if len(self.labels) > 1 else [""] * len(by_group)
+        return {label: Unevenness.of(each) for label, each in zip(labels, by_group, strict=True) if are_uneven(each)}
 
     def of_groups(self, *groups: int) -> SurveyDesign:
-        """The balanced design of these groups alone, which are numbered from 0 in the order given."""
+        """The design of these groups alone, in full, which are numbered from 0 in the order given."""
         assert self.groups is not None
         people = np.isin(self.groups, groups)
         codes = (self.groups[people, None] == groups).argmax(axis=1)
-        return replace(self.select(people), groups=codes).balanced
+        return replace(self.select(people), groups=codes, labels=()).in_full
 
     @property
     def is_weighted(self) -> bool:
@@ -178,6 +222,11 @@ class SurveyDesign:
         return np.minimum(np.append(own[0], welch[1:]), self.degrees_of_freedom)
 
     @property
+    def own_degrees_of_freedom(self) -> NDArray[np.float64]:
+        """Satterthwaite's degrees of freedom (group,) for each group's own figures."""
+        return np.minimum(self._precision[2], self.degrees_of_freedom)
+
+    @property
     def widening(self) -> NDArray[np.float64]:
         """The factor (group,) on a standard error that turns its normal 95% interval into the t interval."""
         from scipy.special import ndtri, stdtrit
@@ -185,7 +234,14 @@ class SurveyDesign:
         return stdtrit(self.group_degrees_of_freedom, 0.975) / ndtri(0.975)
 
     def __repr__(self) -> str:
-        return f"Survey design: {self.description}."
+        line = f"Survey design: {self.description}."
+        # Until groups are set, weights may be uneven only between countries, which does no harm.
+        if any(self.groups is not None or each.n_heavy for each in self.uneven.values()):
+            return f"{line} {describe(self.uneven)}"
+        return line
+
+    def _weights_by_group(self) -> list[NDArray[np.float64]]:
+        return [self.weights[members] for members in self._members]
 
     @cached_property
     def _layout(self) -> tuple[NDArray, NDArray]:

@@ -7,6 +7,7 @@ only be multiplied by the symmetric root of J + P, which keeps their shape as fa
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,6 +23,8 @@ _MOST_ROWS, _MOST_DEAR_ROWS, _DEAR = 1_000, 400, 3_000_000
 _MOST_WHOLE = 2_000  # parameters. A larger model is stretched block by block.
 # A joint test of several parameters is led by the direction whose variance happens to be most underestimated.
 _RIDGE = 2.0
+_DRAWS_FOR_PRIOR = 200
+_RETREAT, _MOST_RETREATS = 0.7, 12  # what is left of a draw's stretch after each step back, and how many there are
 
 _KNOWN: WeakKeyDictionary[Approximation, Callable[[NDArray], NDArray]] = WeakKeyDictionary()
 
@@ -32,7 +35,34 @@ def stretched(draws: Whitened) -> dict[str, NDArray]:
     if near not in _KNOWN:  # a run that is extended comes back with the same approximation
         _KNOWN[near] = _stretch(draws)
     mean = z.mean(axis=0)
-    return near.density.values(near.points((mean + _KNOWN[near](z - mean)).reshape(draws.z.shape)))
+    moved = _within_prior(near, z, mean + _KNOWN[near](z - mean))
+    return near.density.values(near.points(moved.reshape(draws.z.shape)))
+
+
+def _within_prior(near: Approximation, before: NDArray, after: NDArray) -> NDArray:
+    """The points `after`, with those that the prior rules out drawn back towards where they were `before`.
+
+    A broad posterior is far from normal, so a long stretch can reach values that are absurd, or not the model's at all.
+    """
+    prior = _prior(near.density)
+
+    def log_prior(z: NDArray) -> NDArray:
+        return np.array([prior.log_density(point) for point in near.points(z)])
+
+    # Draws from a prior itself lie this far below its peak, on average.
+    lowest = log_prior(before[:: len(before) // _DRAWS_FOR_PRIOR + 1]).min() - before.shape[1] / 2
+    astray = np.arange(len(after))
+    for _ in range(_MOST_RETREATS):
+        astray = astray[log_prior(after[astray]) < lowest]
+        if not len(astray):
+            break
+        after[astray] = before[astray] + _RETREAT * (after[astray] - before[astray])
+    after[astray] = before[astray]
+    return after
+
+
+def _prior(density: Density) -> Density:
+    return density.with_likelihood(density.likelihood.select(slice(1)).with_weights(np.zeros(1)))
 
 
 def _stretch(draws: Whitened) -> Callable[[NDArray], NDArray]:
@@ -66,7 +96,7 @@ class _Sandwich:
         near, centre, density = draws.approximation, draws.approximation.centre, draws.approximation.density
         assert density.spec.data.design is not None
         design, likelihood = density.spec.data.design.balanced, density.likelihood
-        prior = density.with_likelihood(likelihood.select(slice(1)).with_weights(np.zeros(1)))
+        prior = _prior(density)
         self.scale, self.of_prior, pull = near.scale, curvature_at(prior, centre, 1), prior(centre)[1]
         self.of_model = curvature_at(density, centre, draws.cores) if draws.other_priors else None
         n_rows, weights_of = design.row_weights(_MOST_ROWS if density.spec.answers.sum() < _DEAR else _MOST_DEAR_ROWS)
@@ -75,7 +105,7 @@ class _Sandwich:
             return density.with_likelihood(likelihood.with_weights(weights_of(row)))(centre)[1] - pull
 
         self.rows = near.scale.pull(np.array(map_points(score, range(n_rows), density, draws.cores)))
-        self.widening, freedom = _allowance(density, design)
+        self.widening, freedom = _allowance(density, density.spec.data.design)
         self.ridge = _RIDGE * np.median(np.square(self.rows).sum(axis=0)) / freedom
 
     def along(self, basis: NDArray) -> NDArray:
@@ -106,6 +136,11 @@ def _power(matrix: NDArray, power: float) -> NDArray:
 
 def _allowance(density: Density, design: SurveyDesign) -> tuple[NDArray, NDArray]:
     """For each parameter, the factor that turns a normal interval into t's, and the degrees of freedom of that t."""
+    if not design.is_clustered:
+        # Draws under uneven weights already have the width of the effective sample, which is known and not estimated.
+        uneven = design.discount[design.groups] > 1
+        design = replace(design, weights=np.where(uneven, 1.0, design.in_full.weights))
+    design = design.in_full
     spec, freedom = density.spec, design.group_degrees_of_freedom
     shared = int(freedom[1:].argmax()) + 1 if spec.grouped.focal else 0
     owners = {}

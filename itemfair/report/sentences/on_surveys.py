@@ -1,5 +1,6 @@
 """How the people were sampled."""
 
+from itemfair.data.uneven_weights import describe
 from itemfair.findings import Finding
 from itemfair.report.wording import Words, names
 
@@ -17,6 +18,10 @@ def _survey_design(f: Finding, w: Words) -> str:
 
 SENTENCES = {
     "survey_design": _survey_design,
+    "uneven_weights": lambda f, w: (
+        f"{describe(f['weights'])} Intervals are as wide as that leaves them. Check the largest weights, and if they "
+        "are right, consider trimming them."
+    ),
     "few_clusters": lambda f, w: (
         f"Comparisons with {names(f.groups[:-1])} rest on few clusters, with as little as {f['freedom']:.1f} degrees "
         "of freedom. Their intervals are widened for that, and only large differences can show."
