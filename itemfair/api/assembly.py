@@ -14,6 +14,7 @@ from itemfair.errors import InputError
 from itemfair.fitting.draws import Draws
 from itemfair.models.specification import Specification
 from itemfair.results.anchors import DIMS, apply_anchor
+from itemfair.results.design_effects import of_discounting
 
 _LIBRARIES = ("pymc", "nutpie", "arviz", "numba", "numpy")
 
@@ -58,7 +59,7 @@ def assemble(
     verdict = assess(own, draws.stats, draws.facts)
     groups["convergence"] = verdict.parameters.to_xarray()
     before, after = (_variances(each[list(sampled)], spec) for each in (own, posterior))
-    groups["design_effect"] = after / before.where(before > 0)
+    groups["design_effect"] = after / before.where(before > 0) * of_discounting(spec, before)
     groups["posterior"] = posterior.drop_vars(list(theirs or ()))  # a user's own variables cannot be stretched
     return xr.DataTree.from_dict(groups), verdict
 

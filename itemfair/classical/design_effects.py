@@ -51,7 +51,9 @@ class Sample:
         plain_test, test = (
             np.vecdot(estimate, np.matvec(np.linalg.pinv(v), estimate)) for v in (plain, rows.mT @ rows)
         )
-        return plain_test / np.where(test > 0, test, np.nan)
+        effect = plain_test / np.where(test > 0, test, np.nan)
+        # A few heavy people who happen to agree show no spread, and the sample is no larger for that.
+        return np.maximum(effect, self.design.discount_of_comparisons[-1]) if self.design.uneven else effect
 
 
 def p_value(statistic: NDArray, n_terms: int, sample: Sample | None) -> NDArray:

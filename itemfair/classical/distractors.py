@@ -88,7 +88,7 @@ def _option_rows(totals: Totals, j: int, choices: NDArray, bands: NDArray, strat
     # The error of the choosers' mean, less that of everyone's.
     se = np.sqrt(totals.variances(people, option, (rest - rest_score[0, option]) / chosen[0, option], len(names)))
     se *= np.sqrt(1 - chosen[0] / chosen[0].sum())
-    freedom = np.minimum(n[0] - 1, totals.design.degrees_of_freedom if totals.design else np.inf)
+    freedom = np.minimum(n[0] - 1, totals.freedom[0] if totals.design else np.inf)
     keyed = np.isin(names, totals.data.key[item])
     wrong = ~keyed & ~np.isin(names, [NO_ANSWER, OTHERS]) & (n[0] >= FEWEST)
     p_able = np.full(n.shape, np.nan)

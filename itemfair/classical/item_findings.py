@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from itemfair.classical.item_statistics import Totals
+from itemfair.data.uneven_weights import effective_size
 from itemfair.findings import Finding
 
 WEAK, EXTREME, OFTEN_OMITTED, OMISSION_GAP = 0.15, 0.05, 0.1, 0.05
@@ -21,7 +22,8 @@ def _faults(totals: Totals, items: pd.DataFrame, options: pd.DataFrame) -> Itera
     overall = items[items["group"] == everyone].set_index("item")
     names, r = overall.index, overall["item_rest"]
     turned = totals.signs < 0
-    backwards = ~turned & (r * np.sqrt(overall["people"]) < -2)
+    effective = overall["people"] * effective_size(totals.weights) / len(totals.weights)
+    backwards = ~turned & (r * np.sqrt(effective) < -2)
     extreme = ~overall["share_of_range"].between(EXTREME, 1 - EXTREME) & (overall["people"] > 0)
     yield Finding("turned_items", "caution", items=names[turned])
     yield Finding("wrong_key", "caution", items=names[backwards])

@@ -4,7 +4,7 @@ Sums run over the answers that were given. With none missing they are the textbo
 score is their mean on the other items, each taken from its own mean, so that people with different booklets compare.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,7 +34,7 @@ class Totals:
     """Each person's total on one scale, with the weights and groups that every statistic shares."""
 
     def __init__(self, grouped: Grouped) -> None:
-        self.grouped, self.data, self.design = grouped, grouped.data, grouped.data.design
+        self.grouped, self.data, self.design = grouped, grouped.data, grouped.data.design and grouped.data.design.capped
         data, n = self.data, len(grouped.codes)
         self.weights = self.design.weights if self.design else np.ones(n)
         self.columns = np.ascontiguousarray(data.scores.T)
@@ -52,6 +52,13 @@ class Totals:
         """The rows of each sum: everyone, then the groups if there are several."""
         groups = list(self.grouped.labels) if self.grouped.focal else []
         return ["all groups" if EVERYONE in groups else EVERYONE, *groups]
+
+    @cached_property
+    def freedom(self) -> NDArray:
+        """Under a design, the degrees of freedom of each label's figures. A few heavy weights leave few."""
+        assert self.design is not None
+        everyone = replace(self.design, groups=None).own_degrees_of_freedom
+        return np.append(everyone, self.design.own_degrees_of_freedom)[: len(self.labels)]
 
     def answers(self, j: int) -> ItemAnswers:
         people = np.flatnonzero(self.columns[j] != MISSING)
@@ -86,7 +93,14 @@ class Totals:
             return np.bincount(classes, influence**2, n_classes)
         table = np.zeros((len(self.weights), n_classes))
         table[people, classes] = influence
-        return self.design.variance(table)
+        if not self.design.uneven:
+            return self.design.variance(table)
+        # A few heavy people who happen to agree show no spread, so the class's own spread at its effective size counts.
+        weights = self.weights[people]
+        total, squares, spread = (
+            np.bincount(classes, weights * each, n_classes) for each in (1, weights, influence**2)
+        )
+        return np.maximum(self.design.variance(table), spread * squares / np.where(total > 0, total, 1))
 
     def by_label(self, people: NDArray) -> list[tuple[NDArray, slice]]:
         """For everyone and then for the groups: each person's row, and the rows that are meant."""
@@ -193,7 +207,7 @@ class _Alpha:
         influence = np.nan_to_num((slopes[:, row] * self.parts).sum(axis=0))
         se = np.sqrt(totals.variances(np.arange(len(row)), row, influence, len(alpha)))
         n = totals.sums(slice(None), self.k > 0, weighted=False)[0]
-        freedom = totals.design.degrees_of_freedom if totals.design else n - 1
+        freedom = totals.freedom if totals.design else n - 1
         # The interval is symmetric in log(1 - alpha), which is much nearer to normal.
         stretch = np.exp(np.minimum(stdtrit(freedom, 0.975) * se / (1 - alpha), 20))
         sd = np.sqrt(length * (sums[2] / sums[3] + (length - 1) * sums[0] / sums[1]) * n / (n - 1))

@@ -77,7 +77,7 @@ def calibrate_groups(grouped: Grouped, ordinal: str, known: dict[bytes, GroupFit
         raise InputError(" ".join([found, *notes, "Add the test's other items."]))
 
     scores, names = recode(data.scores[:, kept], shared[kept]), pd.Index(items[kept].tolist(), name="item")
-    signs, design = directions(scores), data.design and data.design.balanced
+    signs, design = directions(scores), data.design and data.design.in_full
 
     def fit(rows: np.ndarray) -> GroupFit:
         return maximise(
@@ -95,7 +95,7 @@ def calibrate_groups(grouped: Grouped, ordinal: str, known: dict[bytes, GroupFit
             covariances, between = [each.covariance() for each in fits.values()], None
         else:
             covariances, between = _sandwiches(list(fits.values()), design)
-            notes.append(repr(design))
+            notes.append(repr(data.design))
     rows = [each.verdict() for each in fits.values()]
     verdicts = pd.DataFrame(rows, pd.Index(grouped.labels, name="group"))
     if failed := [f"{name}: {note}" for name, note in verdicts["note"].items() if note]:
