@@ -16,6 +16,7 @@ from .data.responses import Responses as Responses
 from .data.simulate import simulate_dif as simulate_dif
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import InputError as InputError
+from .errors import SamplingWarning as SamplingWarning
 from .fitting.calibrate import calibrate as calibrate
 from .models.priors import Priors as Priors
 from .programme.batch.runner import batch as batch

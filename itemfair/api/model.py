@@ -13,7 +13,7 @@ from itemfair.data.responses import Responses
 from itemfair.diagnostics.convergence import Convergence
 from itemfair.errors import ConvergenceWarning, InputError
 from itemfair.fitting.draws import Draws
-from itemfair.fitting.run_loop import Method, RunOptions, run
+from itemfair.fitting.run_loop import Failures, Method, RunOptions, run
 from itemfair.fitting.threads import single_blas
 from itemfair.models.rough import steeper_grid
 from itemfair.models.settings import AUTO, Testlets
@@ -137,9 +137,9 @@ class Model[F: Fit]:
         )
         record = {"method": method, "seed": options.seed, "anchor": check_anchor(anchor, self.declared)}
 
-        def judge(draws: Draws) -> tuple[tuple["xr.DataTree", Convergence], frozenset[str]]:
+        def judge(draws: Draws) -> tuple[tuple["xr.DataTree", Convergence], Failures]:
             idata, verdict = assemble(self.spec, draws, record)
-            return (idata, verdict), verdict.failed
+            return (idata, verdict), verdict.shortfalls
 
         return self._fitted(*run(self.spec, options, judge))
 

@@ -56,7 +56,9 @@ class ScalesModel:
             with _naming(name):
                 check_anchor(anchors[name], model.declared)
         for name, model in self.models.items():
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), _naming(name):
+            with warnings.catch_warnings(), _naming(name):
+                # The verdicts are given together below, but trouble during a run is told at once.
+                warnings.filterwarnings("ignore", "NOT CONVERGED", ConvergenceWarning)
                 fits[name] = model.fit(anchor=anchors[name], seed=seed, **options)
         fit = ScalesFit(fits)
         if not fit.convergence().ok:

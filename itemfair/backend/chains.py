@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 import nutpie
 import pyarrow
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from nutpie.compile_pymc import CompiledPyMCModel
 
 from itemfair.backend.callbacks import Table, keep_point, whitened_density
+
+# Told the iterations and the steps taken so far, tuning included, and the divergences since tuning.
+type Watch = Callable[[ArrayLike, ArrayLike, int], None]
 
 # nutpie's statistics, and ArviZ's names for them.
 STATS = {
@@ -26,9 +29,13 @@ STATS = {
 
 
 def run_chain(
-    table: Table, start: NDArray, advance: Callable[[int], None], stop: threading.Event, **settings: Any
+    table: Table, start: NDArray, advance: Callable[[int], None], watch: Watch, stop: threading.Event, **settings: Any
 ) -> dict[str, NDArray]:
-    """The points "z" and the statistics after tuning, or nothing if stopped. `table` is `whitened_density`'s."""
+    """The points "z" and the statistics after tuning, or nothing if stopped. `table` is `whitened_density`'s.
+
+    `watch` is called now and then, and at the end with the running totals of every iteration, so that what it finds in
+    the steps does not depend on when it looked. If it raises, `stop` is set for the other chains.
+    """
     model = CompiledPyMCModel(
         dims={},
         compiled_logp_func=whitened_density(),
@@ -45,25 +52,36 @@ def run_chain(
         _shapes={"z": start.shape},
         _coords={},
     )
-    finished, told, tune = [0], 0, settings["tune"]
-    run = nutpie.sample(
-        model,
-        chains=1,
-        cores=1,
-        blocking=False,
-        return_raw_trace=True,
-        progress_bar=False,
-        progress_callback=lambda chains: finished.__setitem__(0, chains[0].finished_draws),
-        **settings,
-    )
-    while not stop.is_set():
-        try:
-            (points,), (stats,) = run.wait(timeout=0.1).get_arrow_trace()
-        except TimeoutError:
-            advance(-told + (told := finished[0]))
-            continue
-        advance(tune + settings["draws"] - told)
-        z = pyarrow.array(points.column("z"))[tune:].flatten().to_numpy().reshape(-1, len(start))
-        return {"z": z} | {ours: stats.column(theirs).to_numpy()[tune:] for theirs, ours in STATS.items()}
-    run.cancel()
+    seen, told, tune = [(0, 0, 0)], 0, settings["tune"]
+
+    def note(chains: list[nutpie.ChainProgress]) -> None:
+        seen[0] = chains[0].finished_draws, chains[0].total_num_steps, chains[0].divergences
+
+    options = {"blocking": False, "return_raw_trace": True, "progress_bar": False, "progress_callback": note}
+    run = nutpie.sample(model, chains=1, cores=1, **options, **settings)
+    running = True
+    try:
+        while not stop.is_set():
+            try:
+                running = False  # unless it times out, the run has ended or failed
+                (points,), (stats,) = run.wait(timeout=0.1).get_arrow_trace()
+            except TimeoutError:
+                running = True
+                finished, steps, divergences = seen[0]
+                advance(finished - told)
+                told = finished
+                watch(finished, steps, divergences)
+                continue
+            advance(tune + settings["draws"] - told)
+            found = {ours: stats.column(theirs).to_numpy()[tune:] for theirs, ours in STATS.items()}
+            so_far = stats.column("n_steps").to_numpy().cumsum()
+            watch(np.arange(1, len(so_far) + 1), so_far, int(found["diverging"].sum()))
+            z = pyarrow.array(points.column("z"))[tune:].flatten().to_numpy().reshape(-1, len(start))
+            return {"z": z} | found
+    except BaseException:
+        stop.set()
+        raise
+    finally:
+        if running:
+            run.cancel()
     return {}

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from threading import current_thread, main_thread
+from typing import Any
 
 from cyclopts import App, CycloptsError
 
@@ -17,7 +18,7 @@ from itemfair.cli.dif import dif
 from itemfair.cli.explain import explain
 from itemfair.cli.items import items
 from itemfair.cli.outputs import BAD_INPUT, INTERRUPTED
-from itemfair.errors import ConvergenceWarning, InputError
+from itemfair.errors import ConvergenceWarning, InputError, SamplingWarning
 
 app = App(
     name="itemfair",
@@ -35,6 +36,20 @@ def _interrupt(*_: object) -> None:
     raise KeyboardInterrupt
 
 
+def _show_trouble_plainly() -> None:
+    """Print a run's trouble at once, without the file and line that Python adds to a warning."""
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if issubclass(category, SamplingWarning):
+            print(f"itemfair: {message}", file=sys.stderr, flush=True)
+        else:
+            usual(message, category, *place, **more)
+
+    warnings.simplefilter("always", SamplingWarning)
+    warnings.showwarning = show
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -44,6 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # every command prints the verdict itself
+            _show_trouble_plainly()
             return int(app(arguments, exit_on_error=False) or 0)
     except CycloptsError:
         return BAD_INPUT

@@ -1,6 +1,6 @@
 """One verdict on whether a fit's draws can be trusted."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 
@@ -22,6 +22,17 @@ MAX_QUADRATURE_ERROR = 0.02  # in the log-likelihood: no draw is then misweighte
 
 _BATCH, _WORTH_THREADS = 32, 1_000  # parameters
 MORE_DRAWS = "Draw more, for example draws={more}."
+_CUT_SHORT = (
+    "Sampling was cut short, since each draw took far too many steps. To run it to the end anyway, pass draws=1000 "
+    "(--draws 1000)."
+)
+# As a multiple of the draws so far: ESS grows in step with them, and R-hat's excess and the squared MCSE fall so.
+_DRAWS_NEEDED: dict[str, Callable[[float], float]] = {
+    "r_hat": lambda value: (value - 1) / (MAX_RHAT - 1),
+    "ess_bulk": lambda value: MIN_ESS / value,
+    "ess_tail": lambda value: MIN_ESS / value,
+    "mcse": lambda value: (value / MAX_MCSE) ** 2,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +60,13 @@ class Convergence:
         """The names of the checks that did not pass."""
         return frozenset(self.checks.loc[~self.checks["ok"], "check"])
 
+    @property
+    def shortfalls(self) -> dict[str, float]:
+        """For each failed check, about how many times the draws it would take to pass. Infinite if none would do."""
+        failed = self.checks.loc[~self.checks["ok"]]
+        values = dict(zip(failed["check"], failed["value"].to_numpy(float), strict=True))
+        return {name: _DRAWS_NEEDED[name](x) if name in _DRAWS_NEEDED else np.inf for name, x in values.items()}
+
     def __repr__(self) -> str:
         if not self.ok:
             problems = self.checks.loc[~self.checks["ok"], "problem"]
@@ -72,8 +90,15 @@ def assess(
         parameters = _parameters(posterior, importance="pareto_k" in facts)
     more = MORE_DRAWS.format(more=max(4 * posterior.sizes["draw"], 1000))
     rows = [*_mixing(parameters, more), *_sampler(stats, facts)]
+    if facts.get("cut_short"):
+        # The few draws that stand in for the run are not worth checking, and the checks' advice would mislead.
+        rows = [("cut_short", 1, 0, False, _CUT_SHORT)]
     checks = pd.DataFrame(rows, columns=["check", "value", "limit", "ok", "problem"])
-    return Convergence(checks.assign(problem=checks["problem"].mask(checks["ok"], "")), parameters)
+    checks["problem"] = checks["problem"].mask(checks["ok"], "")
+    if "cause" in facts and not checks["ok"].all():
+        first = checks["ok"].idxmin()
+        checks.loc[first, "problem"] = f"{checks.loc[first, 'problem']} The likely cause: {facts['cause']}"
+    return Convergence(checks, parameters)
 
 
 def _parameters(posterior: xr.Dataset, *, importance: bool) -> pd.DataFrame:

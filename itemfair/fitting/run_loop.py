@@ -1,8 +1,7 @@
 """Running a sampler until its draws pass."""
 
 import secrets
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -11,15 +10,20 @@ import numpy as np
 from itemfair.checks import check_choice, check_whole
 from itemfair.data.survey import refuse_design
 from itemfair.errors import InputError
-from itemfair.fitting.draws import Advance, Draws, Sampler
+from itemfair.fitting.causes import likely_cause
+from itemfair.fitting.draws import Draws, Sampler
+from itemfair.fitting.progress import progress
 from itemfair.fitting.threads import available_cores, single_blas
 from itemfair.models.specification import Specification
 
 type Method = Literal["auto", "nuts", "laplace", "gibbs"]
+type Failures = Mapping[str, float]  # each failed check, and how many times the draws it would take to pass
+type Judge[R] = Callable[[Draws], tuple[R, Failures]]
 
 SHORTAGES = frozenset({"r_hat", "ess_bulk", "ess_tail", "mcse"})  # the checks that more draws can cure
 _MOST_DOUBLINGS = 3
 _MOST_RESTARTS = 3
+_LUCK = 2.0  # the worst of many parameters overstates the draws that are needed, by up to about this factor
 # From this many answers for each parameter, and in all, the posterior is so near normal that NUTS has nothing to add.
 _NORMAL_PER_PARAMETER, _NORMAL_ANSWERS = 30_000, 10_000_000
 _MOST_VALUES = 250_000_000  # 2 GB of draws
@@ -51,10 +55,11 @@ class RunOptions:
             raise InputError(f"target_accept={self.target_accept!r} must lie between 0 and 1, such as 0.9.")
 
 
-def run[R](spec: Specification, options: RunOptions, judge: Callable[[Draws], tuple[R, Collection[str]]]) -> R:
+def run[R](spec: Specification, options: RunOptions, judge: Judge[R]) -> R:
     """Sample. Unless `draws` was given, repeat the run with safer settings or extend it, up to a cap, until it passes.
 
-    `judge` gives the result of some draws, and the names of the checks that they fail.
+    `judge` gives the result of some draws, and the checks that they fail. A run that cannot pass ends early, and its
+    draws' facts then hold the likely cause.
     """
     n_values = sum(map(spec.size, spec.variables))
     if options.method == "auto":
@@ -73,10 +78,8 @@ def run[R](spec: Specification, options: RunOptions, judge: Callable[[Draws], tu
     return _until_passed(spec, options, judge, most_draws)[0]
 
 
-def _until_passed[R](
-    spec: Specification, options: RunOptions, judge: Callable[[Draws], tuple[R, Collection[str]]], most_draws: int
-) -> tuple[R, Collection[str]]:
-    with single_blas(), _progress(options.progress) as stage:
+def _until_passed[R](spec: Specification, options: RunOptions, judge: Judge[R], most_draws: int) -> tuple[R, Failures]:
+    with single_blas(), progress(options.progress) as stage:
         stage("Preparing (a first run also compiles)", None)
         sampler = _sampler(spec, options)
         batch = first = options.draws or sampler.default_draws
@@ -84,15 +87,29 @@ def _until_passed[R](
         while True:
             draws = sampler.extend(batch, stage("Sampling", sampler.iterations(batch)))
             length, (result, failed) = draws.values["easiness"].shape[1], judge(draws)
+            if not failed:
+                return result, failed
             # A first failure is mostly a near miss.
             batch = min(length // 2 if length == first else length, most_draws - length)
-            if not failed or options.draws:
-                return result, failed
+            only_short = failed.keys() <= SHORTAGES
+            if options.draws or "cut_short" in failed:
+                break
             if restarts < _MOST_RESTARTS and sampler.mend(failed):
                 batch, restarts = first, restarts + 1
-            elif set(failed) - SHORTAGES or options.chains == 1 or batch <= 0:
-                return result, failed
+            elif not (only_short and options.chains > 1 and batch > 0 and _within_reach(failed, most_draws / length)):
+                break
             del draws, result  # a large model's take much memory
+        # The user's own short run, a single chain or an approximation can fail with nothing wrong in the data.
+        if options.method == "laplace" or (only_short and (options.draws or options.chains == 1)):
+            return result, failed
+        del result
+        cause = likely_cause(spec, np.median(draws.values["discrimination"], axis=(0, 1)))
+        return judge(replace(draws, facts=draws.facts | {"cause": cause}))
+
+
+def _within_reach(failed: Failures, times: float) -> bool:
+    """Whether so many times the draws could pass. A check that cannot be computed is out of reach."""
+    return all(needed <= _LUCK * times for needed in failed.values())
 
 
 def _sampler(spec: Specification, options: RunOptions) -> Sampler:
@@ -115,24 +132,5 @@ def _sampler(spec: Specification, options: RunOptions) -> Sampler:
         return Laplace(approximate(spec, cores), rng, cores=cores)
     from itemfair.fitting.nuts import NUTS, TARGET_ACCEPT
 
-    return NUTS(approximate(spec, cores), rng, **tuning, target_accept=options.target_accept or TARGET_ACCEPT)
-
-
-@contextmanager
-def _progress(shown: bool) -> Iterator[Any]:
-    """Yields a function that starts a named stage of so many steps, and returns the way to advance it."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, disable=not (shown and (console.is_terminal or console.is_jupyter))
-    ) as bar:
-
-        def stage(title: str, total: int | None) -> Advance:
-            for old in bar.task_ids:
-                bar.remove_task(old)
-            task = bar.add_task(title, total=total)
-            return lambda steps: bar.advance(task, steps)
-
-        yield stage
+    tuning |= {"target_accept": options.target_accept or TARGET_ACCEPT, "may_adapt": not options.draws}
+    return NUTS(approximate(spec, cores), rng, **tuning)
