@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from itemfair.classical.item_statistics import Totals
+from itemfair.data.uneven_weights import effective_size
 from itemfair.findings import Finding
 
 WEAK, EXTREME, OFTEN_OMITTED, OMISSION_GAP = 0.15, 0.05, 0.1, 0.05
@@ -24,7 +25,8 @@ def _faults(
     everyone, reference = totals.labels[0], totals.grouped.reference
     overall = items[items["group"] == everyone].set_index("item")
     names, r = overall.index, overall["item_rest"]
-    miskeyed = names.isin(list(totals.data.key)) & (r * np.sqrt(overall["people"]) < -2)
+    effective = overall["people"] * effective_size(totals.weights) / len(totals.weights)
+    miskeyed = names.isin(list(totals.data.key)) & (r * np.sqrt(effective) < -2)
     extreme = ~overall["share_of_range"].between(EXTREME, 1 - EXTREME) & (overall["people"] > 0)
     # An adaptive test gives its easiest and hardest items to a handful, whose mean says little.
     if totals.grouped.adaptive:

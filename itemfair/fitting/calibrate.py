@@ -101,7 +101,7 @@ def calibrate_groups(
 
     scores, names = recode(data.scores[:, kept], shared[kept]), pd.Index(items[kept].tolist(), name="item")
     signs = np.ones(len(names)) if grouped.adaptive else directions(scores)
-    design = data.design and data.design.balanced
+    design = data.design and data.design.in_full
 
     def fit(rows: np.ndarray) -> GroupFit:
         return maximise(
@@ -119,7 +119,7 @@ def calibrate_groups(
             covariances, between = [each.covariance() for each in fits.values()], None
         else:
             covariances, between = _sandwiches(list(fits.values()), design)
-            notes.append(repr(design))
+            notes.append(repr(data.design))
     rows = [each.verdict() for each in fits.values()]
     verdicts = pd.DataFrame(rows, pd.Index(grouped.labels, name="group"))
     if failed := [f"{name}: {note}" for name, note in verdicts["note"].items() if note]:
