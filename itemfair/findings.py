@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 type Severity = Literal["headline", "caution", "result", "note"]
 
-# The verdicts that an item and a scorer share.
+# The verdicts that the pages on items and on scorers share.
 REVIEW = "review"
 SLIGHT = "flagged but negligible"
 UNKNOWN = "too little data to say"
 FAIR = "shown to be fair"
 UNTESTED = "not tested"
+WHOLE_SET = "review the whole set"
 
 
 @dataclass(frozen=True, init=False)

@@ -24,8 +24,8 @@ STATS = {
     "n_steps": "n_steps",
     "step_size": "step_size",
     "mean_tree_accept": "acceptance_rate",
-    "maxdepth_reached": "reached_max_treedepth",
 }
+_MOST_DEPTH = 10  # nutpie's default
 
 
 def run_chain(
@@ -74,6 +74,8 @@ def run_chain(
                 continue
             advance(tune + settings["draws"] - told)
             found = {ours: stats.column(theirs).to_numpy()[tune:] for theirs, ours in STATS.items()}
+            # nutpie's own flag is also raised by a path that just ran to its target length.
+            found["reached_max_treedepth"] = found["tree_depth"] >= settings.get("maxdepth", _MOST_DEPTH)
             so_far = stats.column("n_steps").to_numpy().cumsum()
             watch(np.arange(1, len(so_far) + 1), so_far, int(found["diverging"].sum()))
             z = pyarrow.array(points.column("z"))[tune:].flatten().to_numpy().reshape(-1, len(start))

@@ -25,7 +25,6 @@ from itemfair.multiplicity import p_adjust
 from itemfair.results.anchors import Anchor
 from itemfair.results.item_tests import CROSSING, item_flags
 from itemfair.results.posterior import Posterior
-from itemfair.selection.direction import READS_TURNED
 from itemfair.selection.preparing import prepare
 
 METHODS = {"mantel_haenszel": "Mantel-Haenszel", "logistic": "Logistic regression", "robust_scaling": "Robust scaling"}
@@ -75,8 +74,7 @@ def agreement(
         "robust_scaling": partial(_robust_scaling, alpha=alpha, ordinal=settings.ordinal, known=known, turn=turn),
     }
     pairs = [_pair(grouped, g) for g in range(1, len(grouped.labels))]
-    turned = pd.Series(np.where(own["item"].isin(grouped.data.turned), READS_TURNED, ""), own.index)
-    notes, agreeing = [turned, own["note"]], np.zeros(len(table), int)
+    notes, agreeing = [own["note"]], np.zeros(len(table), int)
     for name, method in methods.items():
         found = pd.concat([_attempt(method, pair, grouped) for pair in pairs], ignore_index=True)
         table[name] = found["flagged"].astype("boolean")

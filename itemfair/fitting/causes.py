@@ -33,8 +33,7 @@ def _causes(spec: Specification, slopes: NDArray) -> Iterator[str]:
     if data.design and any(each.effective < _FEW_PEOPLE for each in data.design.uneven.values()):
         yield f"A few large weights leave too small an effective sample. Trim the weights{simpler}."
 
-    rest = ItemRest(data.scores)
-    if not rest.share_a_trait:
+    if not (grouped.adaptive or ItemRest(data.scores).share_a_trait):
         yield (
             "The items seem to share no trait. Check that items= (--items) names only items, and check the answer "
             "key in key= (--key) and the codes in missing= (--missing)."
@@ -44,19 +43,19 @@ def _causes(spec: Specification, slopes: NDArray) -> Iterator[str]:
             f"Some items are nearly step functions, as a copied or derived column is: {listing(items[steep])}. "
             f"{_LEAVE_OUT}, or give all items one slope with slopes='equal' (--slopes equal)."
         )
-    if (backwards := rest.directions < 0).mean() >= _MANY_BACKWARDS:
+    if (backwards := spec.directions < 0).mean() >= _MANY_BACKWARDS:
         yield (
             f"{backwards.sum()} of the {len(items)} items run against the others: {listing(items[backwards])}. "
             "Name them in reverse= (--reverse), or correct their key."
         )
 
-    answers = np.array([(data.scores[grouped.codes == g] >= 0).sum(axis=0) for g in range(len(labels))])
+    answers = grouped.answers
     if (scarce := ((answers > 0) & (answers < _FEW_ANSWERS)).any(axis=0)).any():
         where = " from some group" if grouped.focal else ""
         yield f"Some items have too few answers{where}: {listing(items[scarce])}. {_LEAVE_OUT}{simpler}."
     if spec.testlets:
         yield (
-            "Sets of dependent items are hard to fit if they are small, or hardly dependent. Add up each set's scores "
-            "into one item, or fit without the sets by testlets=False (--testlets none)."
+            "A set whose items nearly fix each other's scores is hard to fit. Add up its scores into one item, or fit "
+            "without the sets by testlets=False (--testlets none)."
         )
     yield f"No cause stands out. Look for faulty items with item_analysis (itemfair items){simpler}."

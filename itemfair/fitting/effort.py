@@ -28,8 +28,7 @@ class Effort:
     @classmethod
     def of(cls, density: Density, target_accept: float) -> Self:
         steps = _HEALTHY_STEPS * max(1.0, density.size / _USUAL_SIZE) ** 0.25
-        answers = density.spec.answers.sum() * (max(density.grid.testlet_nodes) if density.spec.testlets else 1)
-        spare = max(_SPARE_ANSWERS / (answers + _OVERHEAD), _FEWEST_SPARE_STEPS)
+        spare = max(_SPARE_ANSWERS / (density.spec.work + _OVERHEAD), _FEWEST_SPARE_STEPS)
         return cls(2 * steps if target_accept > _CAREFUL_TARGET else steps, spare)
 
     def is_troubled(self, iterations: ArrayLike, steps: ArrayLike) -> bool:

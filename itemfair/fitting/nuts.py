@@ -21,8 +21,8 @@ from itemfair.fitting.threads import in_threads
 type Run = dict[str, NDArray]  # the whitened points "z" and the statistics, each (chain, draw, ...)
 
 _DISPERSION = 1.5  # chains start this many times further out than a typical draw, so that R-hat means something
-TARGET_ACCEPT = 0.75  # below the customary 0.8, at which a small sample's steps are just too short to turn in three
-_LARGE = 500_000  # answers
+TARGET_ACCEPT = 0.75  # below the customary 0.8, at which a small sample's steps are too short for a path of three
+_LARGE = 100_000  # answers, as `Specification.work` counts them
 _SAFER_TARGETS = (0.95, 0.99)
 _CAREFUL_TUNE = 400
 _MOST_STRAYS = 4  # divergences in a run
@@ -30,8 +30,12 @@ _CURABLE_DIVERGENCES = 0.01  # of the draws at a safer target: the safest does n
 # What stands in for a hopeless run, so that there is a result to inspect: at most 15 steps for a draw.
 _SKETCH = {"draws": 100, "tune": 50, "maxdepth": 4, "target_accept": TARGET_ACCEPT}
 # The integrator below is exact for a normal posterior, so in large samples only this stops the step from growing to
-# half a turn, at which every draw would mirror the last. Three steps of this size just make a U-turn.
-_INTEGRATOR = {"exact_normal_trajectory": True, "max_step_size": 1.25, "initial_step": 0.625}
+# half a turn, at which every draw would mirror the last.
+_INTEGRATOR = {"exact_normal_trajectory": True, "max_step_size": 1.0, "initial_step": 0.625}
+# In the whitened space, a path of this length ends at a draw that is nearly independent of its start. Going on to the
+# U-turn takes twice the steps, and adds nothing to the ends of an interval.
+_SHORT_PATH = {"target_integration_time": 2.2}
+_SHORT_RUNS = 2
 
 
 class _HopelessError(Exception):
@@ -60,7 +64,7 @@ class NUTS:
         self.approximation, self.rng, self.chains, self.cores = approximation, rng, chains, cores
         # A large sample's posterior is nearly normal, so it needs little tuning and its draws are nearly independent.
         # With fewer than these, one of its many parameters would often fail R-hat by chance.
-        large = approximation.density.spec.answers.sum() >= _LARGE
+        large = approximation.density.spec.work >= _LARGE
         self.default_draws = 700 if large else self.usual_draws
         self.tune, self.target_accept = tune or (30 if large else 100), target_accept
         self.may_adapt, self._told, self._safest_used = may_adapt, threading.Lock(), 0.0
@@ -127,14 +131,16 @@ class NUTS:
 
         def watch(iterations: ArrayLike, steps: ArrayLike, divergences: int) -> None:
             if effort.is_troubled(iterations, steps):
-                per_draw = np.max(steps) / max(np.max(iterations), 1)
+                per_draw = np.max(steps) / np.max(iterations, initial=1)
                 self._tell(f"a draw takes about {per_draw:,.0f} steps, where 3 to 15 are usual")
             if diverges_often(divergences, max(draws, self.default_draws)):
                 self._tell("many draws diverge")
             if self.may_adapt and effort.is_hopeless(iterations, steps):
                 raise _HopelessError
 
-        return self._chains(starts, advance, watch, draws=draws, tune=self.tune, target_accept=target)
+        # A run that more draws did not cure may have a long direction that the whitening missed, so its paths go on.
+        path = _SHORT_PATH if len(self._runs) < _SHORT_RUNS else {}
+        return self._chains(starts, advance, watch, draws=draws, tune=self.tune, target_accept=target, **path)
 
     def _tell(self, symptom: str) -> None:
         # Never released, so that one chain tells, once.

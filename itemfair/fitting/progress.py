@@ -38,7 +38,7 @@ def time_left(title: str, done: int, total: int | None, seconds: float) -> str:
 
 
 @contextmanager
-def _bar(console: "Console") -> Iterator[Stage]:
+def _bar(console: Console) -> Iterator[Stage]:
     from rich.progress import Progress
 
     with Progress(console=console, transient=True) as bar:

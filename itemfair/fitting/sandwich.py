@@ -99,7 +99,7 @@ class _Sandwich:
         prior = _prior(density)
         self.scale, self.of_prior, pull = near.scale, curvature_at(prior, centre, 1), prior(centre)[1]
         self.of_model = curvature_at(density, centre, draws.cores) if draws.other_priors else None
-        n_rows, weights_of = design.row_weights(_MOST_ROWS if density.spec.answers.sum() < _DEAR else _MOST_DEAR_ROWS)
+        n_rows, weights_of = design.row_weights(_MOST_ROWS if density.spec.work < _DEAR else _MOST_DEAR_ROWS)
 
         def score(row: int) -> NDArray:
             return density.with_likelihood(likelihood.with_weights(weights_of(row)))(centre)[1] - pull

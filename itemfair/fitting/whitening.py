@@ -17,6 +17,7 @@ from itemfair.models.terms import SlopeDIF
 type Curvature = Callable[[Iterable[NDArray]], NDArray]
 
 _MOST_WHOLE = 500  # parameters
+_MANY_GROUPS = 5  # from here, one gradient for all groups' blocks saves most of the work in a model of any size
 _MOST_BY_GROUP = 500  # parameters that a group has or shares
 _PROBES = 96  # gradients spent on the items' blocks
 _FIRST_WIDTH, _DEPTH, _MOST_SEARCHES = 16, 4, 5  # each further search is twice as wide
@@ -93,12 +94,12 @@ class Whitening:
 
 
 def blocks_of(spec: Specification, free: Mapping[str, NDArray]) -> Blocks:
-    """No blocks if the model is small, else its groups if that is cheap enough, else its items."""
+    """No blocks if the model is small and has few groups, else its groups if that is cheap enough, else its items."""
     size, sizes = sum(value.size for value in free.values()), spec.items.n_categories
-    if size <= _MOST_WHOLE:
-        return Blocks(np.arange(size), np.empty((0, 0), np.intp), True)
     # Pooled groups meet through their means as well, unless each is sampled in its own coordinates.
     apart = not spec.grouped.pooled or SlopeDIF(own_coordinates=True) in spec.terms
+    if size <= _MOST_WHOLE and not (apart and len(spec.grouped.focal) >= _MANY_GROUPS):
+        return Blocks(np.arange(size), np.empty((0, 0), np.intp), True)
     by_focal = _cut(spec, free, {"focal": np.arange(len(spec.grouped.focal))}, apart)
     if len(spec.grouped.focal) > 1 and len(by_focal.common) + by_focal.members.shape[1] <= _MOST_BY_GROUP:
         return by_focal

@@ -29,6 +29,7 @@ MAX_PARAMETERS = 40_000  # their draws fill about 1 GB
 # The sampler's coordinates bend at slopes of one `slope_unit`, to suit items that people of every ability answer. An
 # adaptive test's item meets a narrow range, and its posterior is a straight ridge. This many units leave it straight.
 _STRAIGHT = 100.0
+_USUAL_TESTLET_NODES = 10
 
 
 class Specification:
@@ -95,6 +96,11 @@ class Specification:
     def answers(self) -> NDArray:
         """How many people answered each item."""
         return np.count_nonzero(self.data.scores >= 0, axis=0)
+
+    @property
+    def work(self) -> int:
+        """About what a gradient costs, in answers. One in a testlet is worked out at each node of its factor."""
+        return int(self.answers @ np.where(self.testlet_codes >= 0, _USUAL_TESTLET_NODES, 1))
 
     @cached_property
     def directions(self) -> NDArray:

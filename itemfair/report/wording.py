@@ -6,11 +6,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from itemfair.findings import FAIR, REVIEW
+from itemfair.findings import FAIR, REVIEW, WHOLE_SET
 from itemfair.report.page import Column, number
 from itemfair.report.vocabulary import Words as Words
 from itemfair.report.vocabulary import isolated
-from itemfair.results.verdicts import WHOLE_SET
 
 _MOST_NAMED = 10
 

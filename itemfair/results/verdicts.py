@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.findings import FAIR, REVIEW, SLIGHT, UNKNOWN, UNTESTED
+from itemfair.findings import FAIR, REVIEW, SLIGHT, UNKNOWN, UNTESTED, WHOLE_SET
 from itemfair.models.specification import Specification
 from itemfair.results.flags import MCSES
 
-WHOLE_SET = "review the whole set"
 DOUBTFUL = "anchor in doubt"
 SEVERAL_TRAITS = "needs its own scale"
 MISKEYED = "check the key"

@@ -22,7 +22,7 @@ def made_draws(truth, sd=0.05, seed=0, noise=0.0, n_draws=1000):
     shifts = (truth + noise * sd * rng.normal(size=20) + sd * rng.normal(size=slopes.shape))[:, :, None]
     origin = shifts.sum(axis=-1) / slopes.sum(axis=-1, keepdims=True)
     centred = shifts - origin[..., None] * slopes[:, :, None]
-    others = {"easiness": 0 * slopes, "ability_sd": 1 + 0 * origin}
+    others = {"easiness": 0 * slopes, "ability_sd": 1 + 0 * origin, "discrimination_scale": np.ones((2, n_draws))}
     return {"discrimination": slopes, "dif_centred": centred, "impact_centred": 0.5 - origin, **others}
 
 

@@ -75,7 +75,7 @@ def test_every_option_of_the_analysis_can_be_set():
 
     takers = (fair.read_responses, fair.DIFModel, fair.DIFModel.fit, Reading)
     options = {name for taker in takers for name in signature(taker).parameters}
-    assert options - {"path", "data", "self", "progress"} == set(SETTINGS) - {"file", "name", "keep_ids"}
+    assert options - {"path", "data", "self", "progress", "selection"} == set(SETTINGS) - {"file", "name", "keep_ids"}
 
 
 @pytest.mark.parametrize(
