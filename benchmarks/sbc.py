@@ -25,6 +25,7 @@ from itemfair.data.direction import directions
 from itemfair.diagnostics.prior import prior_draws
 from itemfair.models.specification import Specification
 from itemfair.results.posterior import pooled
+from itemfair.selection.record import Selection
 
 type Values = dict[str, NDArray]
 
@@ -45,7 +46,7 @@ class Family:
 
     def declare(self, data: fair.Responses) -> Model:
         options = {"priors": LOGIT if self.options.get("link") == "logit" else PROBIT}
-        options |= {"guessing": False, "skew": False, "testlets": False, "turn": False} | self.options
+        options |= {"guessing": False, "skew": False, "testlets": False, "selection": Selection()} | self.options
         if self.groups == 1:
             return fair.LLTM(data, "kind + length", **options)
         fixed = {"reference": 0, "random_responders": False, "dif": "nonuniform"}  # nothing may depend on the answers
@@ -149,7 +150,6 @@ def usable(scores: NDArray, sizes: NDArray) -> bool:
 
 def data_sets(family: Family, rng: np.random.Generator) -> Iterator[tuple[Values, fair.Responses]]:
     spec = family.declare(blank_test(family, rng)).spec
-    spec.directions = np.ones(len(family.categories))
     while True:
         drawn = prior_draws(spec, 200, rng)
         for draw in range(200):

@@ -4,7 +4,7 @@ import lazy_loader
 
 from itemfair.backend.home import allow_for_read_only_home as _allow_for_read_only_home
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _allow_for_read_only_home()
 

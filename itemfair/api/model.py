@@ -108,6 +108,8 @@ class Model[F: Fit]:
     ) -> F:
         """Draw from the posterior and check convergence. A failed check gives a `ConvergenceWarning`.
 
+        A run that is going badly gives a `SamplingWarning` at once, with the likely cause and a remedy.
+
         Parameters
         ----------
         method : {"auto", "nuts", "laplace", "gibbs"}
@@ -123,13 +125,13 @@ class Model[F: Fit]:
         cores : int, optional
             All that are available, by default. Draws do not depend on it.
         target_accept : float, optional
-            NUTS's target acceptance rate: 0.75 by default, raised if draws diverge.
+            NUTS's target acceptance rate: 0.75 by default, or 0.7 in a large sample, raised if draws diverge.
         seed : int, optional
             Without one, a seed is drawn and recorded in the fit.
         anchor : "robust", "mean" or list of items
             The anchor behind the stored `dif` and `impact`, and the default for every table. Others need no refit.
         progress : bool
-            Show a progress bar in a terminal or notebook.
+            Show a progress bar in a terminal or notebook. Elsewhere, a long fit prints the time that it needs.
         """
         if "pymc" in vars(self) and self._changes():
             raise InputError(

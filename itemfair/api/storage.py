@@ -113,7 +113,7 @@ def from_tree(idata: xr.DataTree) -> tuple[Specification, xr.DataTree]:
         covariates=_from_parquet(model["covariates"].to_numpy(), persons),
         features=_from_parquet(model["features"].to_numpy(), pd.Index(items, name="item")),
         exclusions=tuple(Exclusion(**each | {"names": tuple(each["names"])}) for each in record["exclusions"]),
-        design=take_design(idata),
+        design=take_design(idata, tuple(record["labels"])),
         declared=frozenset(record.get("declared", ())),
         turned=frozenset(record.get("turned", ())),
         **kept,

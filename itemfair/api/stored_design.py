@@ -18,11 +18,11 @@ def put_design(tree: xr.DataTree, design: SurveyDesign | None) -> None:
         tree["survey_design"] = xr.Dataset(arrays, attrs={"description": design.description})
 
 
-def take_design(tree: xr.DataTree) -> SurveyDesign | None:
-    """The design, which is removed from the tree."""
+def take_design(tree: xr.DataTree, labels: tuple[str, ...]) -> SurveyDesign | None:
+    """The design for comparing the groups with these labels, which is removed from the tree."""
     if "survey_design" not in tree.children:
         return None
     saved = tree["survey_design"].to_dataset()
     del tree["survey_design"]
     arrays = {name: saved[name].to_numpy() if name in saved else None for name in _DIMS}
-    return SurveyDesign(**arrays, description=saved.attrs["description"])  # type: ignore[arg-type]
+    return SurveyDesign(**arrays, description=saved.attrs["description"], labels=labels)  # type: ignore[arg-type]

@@ -84,7 +84,7 @@ class SamplingOptions:
     target_accept
         NUTS's target acceptance rate. By default it is raised if draws diverge.
     progress
-        Show a progress bar in a terminal.
+        Show a progress bar in a terminal, and elsewhere the time that a long fit needs.
     """
 
     method: Literal["auto", "nuts", "laplace", "gibbs"] = "auto"

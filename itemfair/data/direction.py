@@ -33,10 +33,9 @@ class ItemRest:
         """-1 for an item that clearly runs against most others, and +1 for the rest."""
         return np.where(self.z < -_CLEAR, -1.0, 1.0)
 
-    @property
-    def share_a_trait(self) -> bool:
-        """Whether the items go together more than chance would make them."""
-        return bool(np.mean(self.z**2) > _TOGETHER**2)
+    def share_a_trait(self, effective_share: float = 1.0) -> bool:
+        """Whether the items go together more than chance would make them, if only that share of the people count."""
+        return bool(np.mean(self.z**2) * effective_share > _TOGETHER**2)
 
 
 def directions(scores: NDArray[np.integer]) -> NDArray[np.float64]:

@@ -79,6 +79,11 @@ class Grouped:
         sizes = np.bincount(self.codes, minlength=len(self.labels))
         return pd.Series(sizes, index=pd.Index(self.labels, name="group"), name="people")
 
+    @property
+    def effective_sizes(self) -> NDArray[np.float64]:
+        """How many people each group counts as in a fit: fewer than it has, if its weights are very uneven."""
+        return self.sizes.to_numpy() / (self.data.design.discount if self.data.design else 1.0)
+
     @cached_property
     def answers(self) -> NDArray[np.int64]:
         """How many people answered, (group, item)."""

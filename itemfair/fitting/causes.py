@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from itemfair.data.direction import ItemRest
 from itemfair.data.names import listing
 from itemfair.models.specification import Specification
 
@@ -33,7 +32,7 @@ def _causes(spec: Specification, slopes: NDArray) -> Iterator[str]:
     if data.design and any(each.effective < _FEW_PEOPLE for each in data.design.uneven.values()):
         yield f"A few large weights leave too small an effective sample. Trim the weights{simpler}."
 
-    if not (grouped.adaptive or ItemRest(data.scores).share_a_trait):
+    if not spec.selection.has_trait:
         yield (
             "The items seem to share no trait. Check that items= (--items) names only items, and check the answer "
             "key in key= (--key) and the codes in missing= (--missing)."
@@ -53,6 +52,11 @@ def _causes(spec: Specification, slopes: NDArray) -> Iterator[str]:
     if (scarce := ((answers > 0) & (answers < _FEW_ANSWERS)).any(axis=0)).any():
         where = " from some group" if grouped.focal else ""
         yield f"Some items have too few answers{where}: {listing(items[scarce])}. {_LEAVE_OUT}{simpler}."
+    if spec.settings.guessing is True:
+        yield (
+            "Estimating each item's guessing floor takes some thousands of people. Fix the floors, as with "
+            "guessing=0.2 (--guessing 0.2)."
+        )
     if spec.testlets:
         yield (
             "A set whose items nearly fix each other's scores is hard to fit. Add up its scores into one item, or fit "

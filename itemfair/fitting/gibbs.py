@@ -45,7 +45,7 @@ class Gibbs:
         log_sd = priors.ability_sd * (spec.sd_name in spec.variables)
         scales = priors.discrimination, priors.easiness, priors.dif, steeper, priors.impact, log_sd
         answers = np.array(spec.data.scores, order="C"), np.array(spec.grouped.codes)
-        self._problem = Problem(*answers, free, spec.directions, *scales)
+        self._problem = Problem(*answers, free, spec.directions, *scales, "discrimination_scale" in spec.variables)
         self._rngs = rng.spawn(chains)
         self.states = [self._dispersed(own) for own in self._rngs]
         self._kept: list[list[dict[str, NDArray]]] = [[] for _ in range(chains)]

@@ -33,6 +33,7 @@ class Problem(NamedTuple):
     steeper_sd: float
     impact_sd: float
     log_sd_sd: float
+    learns_scale: bool  # if not, `State.scale` stays at `slope_sd`
 
 
 class State(NamedTuple):
@@ -66,10 +67,11 @@ def sweep(problem: Problem, state: State, rng: Any, times: int) -> None:
     for _ in range(times):
         sums = _people(problem, state, rng)
         _items(problem, state, sums, rng)
-        # Proposed from the conditional under a flat prior.
-        proposal = math.sqrt(_dot(state.slope, state.slope) / (2 * rng.standard_gamma((len(state.slope) - 1) / 2)))
-        if -rng.standard_exponential() < (state.scale[0] ** 2 - proposal**2) / (2 * problem.slope_sd**2):
-            state.scale[0] = proposal
+        if problem.learns_scale:
+            # Proposed from the conditional under a flat prior.
+            proposal = math.sqrt(_dot(state.slope, state.slope) / (2 * rng.standard_gamma((len(state.slope) - 1) / 2)))
+            if -rng.standard_exponential() < (state.scale[0] ** 2 - proposal**2) / (2 * problem.slope_sd**2):
+                state.scale[0] = proposal
         for group in range(1, len(state.impact)):
             _dif(problem, state, sums[group], group, rng)
             _distribution(problem, state, group, rng)

@@ -79,7 +79,7 @@ def _settle(density: Density, point: NDArray) -> tuple[Density, NDArray]:
     free, values = density.split(point.copy()), density.values(point)
     for term in spec.terms:
         term.settle(values, free, constants)
-    fewest = spec.grouped.sizes.iloc[int(spec.grouped.pooled) :].min()
+    fewest = spec.grouped.effective_sizes[int(spec.grouped.pooled) :].min()
     steeper = 1 + _SDS_STEEPER / np.sqrt(fewest)
     # Only the change in the grid's error between draws matters, and in large groups the draws lie close together.
     tolerance = 1e-3 * np.clip(np.sqrt(fewest / 150), 1, 4)

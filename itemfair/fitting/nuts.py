@@ -3,7 +3,7 @@
 import threading
 import warnings
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,21 +21,35 @@ from itemfair.fitting.threads import in_threads
 type Run = dict[str, NDArray]  # the whitened points "z" and the statistics, each (chain, draw, ...)
 
 _DISPERSION = 1.5  # chains start this many times further out than a typical draw, so that R-hat means something
-TARGET_ACCEPT = 0.75  # below the customary 0.8, at which a small sample's steps are too short for a path of three
 _LARGE = 100_000  # answers, as `Specification.work` counts them
 _SAFER_TARGETS = (0.95, 0.99)
 _CAREFUL_TUNE = 400
 _MOST_STRAYS = 4  # divergences in a run
 _CURABLE_DIVERGENCES = 0.01  # of the draws at a safer target: the safest does not bring more than these to none
 # What stands in for a hopeless run, so that there is a result to inspect: at most 15 steps for a draw.
-_SKETCH = {"draws": 100, "tune": 50, "maxdepth": 4, "target_accept": TARGET_ACCEPT}
-# The integrator below is exact for a normal posterior, so in large samples only this stops the step from growing to
-# half a turn, at which every draw would mirror the last.
-_INTEGRATOR = {"exact_normal_trajectory": True, "max_step_size": 1.0, "initial_step": 0.625}
+_SKETCH = {"draws": 100, "tune": 50, "maxdepth": 4, "target_accept": 0.75}
+# This integrator is exact for a normal posterior, so in large samples only a cap stops the step from growing to half a
+# turn, at which every draw would mirror the last.
+_INTEGRATOR = {"exact_normal_trajectory": True, "initial_step": 0.625}
 # In the whitened space, a path of this length ends at a draw that is nearly independent of its start. Going on to the
 # U-turn takes twice the steps, and adds nothing to the ends of an interval.
 _SHORT_PATH = {"target_integration_time": 2.2}
 _SHORT_RUNS = 2
+
+
+class _Defaults(NamedTuple):
+    """The acceptance rate is below the customary 0.8, at which steps are often too short for a path of three."""
+
+    draws: int
+    tune: int
+    target_accept: float
+    max_step_size: float
+
+
+_USUAL = _Defaults(draws=1000, tune=100, target_accept=0.75, max_step_size=1.0)
+# A large sample's posterior is nearly normal, so it needs little tuning and its draws are nearly independent. With
+# fewer of them, or with longer steps, one of its many parameters would often fail R-hat by chance.
+_IN_LARGE_SAMPLES = _Defaults(draws=700, tune=30, target_accept=0.7, max_step_size=0.85)
 
 
 class _HopelessError(Exception):
@@ -48,8 +62,6 @@ class NUTS:
     With `may_adapt`, a chain with a stray divergence is drawn again, and a hopeless run is cut short.
     """
 
-    usual_draws = 1000
-
     def __init__(
         self,
         approximation: Approximation,
@@ -58,15 +70,13 @@ class NUTS:
         chains: int = 4,
         cores: int = 1,
         tune: int | None = None,
-        target_accept: float = TARGET_ACCEPT,
+        target_accept: float | None = None,
         may_adapt: bool = False,
     ) -> None:
         self.approximation, self.rng, self.chains, self.cores = approximation, rng, chains, cores
-        # A large sample's posterior is nearly normal, so it needs little tuning and its draws are nearly independent.
-        # With fewer than these, one of its many parameters would often fail R-hat by chance.
-        large = approximation.density.spec.work >= _LARGE
-        self.default_draws = 700 if large else self.usual_draws
-        self.tune, self.target_accept = tune or (30 if large else 100), target_accept
+        defaults = _IN_LARGE_SAMPLES if approximation.density.spec.work >= _LARGE else _USUAL
+        self.default_draws, self.max_step_size = defaults.draws, defaults.max_step_size
+        self.tune, self.target_accept = tune or defaults.tune, target_accept or defaults.target_accept
         self.may_adapt, self._told, self._safest_used = may_adapt, threading.Lock(), 0.0
         self._runs: list[Run] = []
 
@@ -131,15 +141,17 @@ class NUTS:
 
         def watch(iterations: ArrayLike, steps: ArrayLike, divergences: int) -> None:
             if effort.is_troubled(iterations, steps):
-                per_draw = np.max(steps) / np.max(iterations, initial=1)
+                per_draw = np.asarray(steps).max() / np.asarray(iterations).max(initial=1)
                 self._tell(f"a draw takes about {per_draw:,.0f} steps, where 3 to 15 are usual")
             if diverges_often(divergences, max(draws, self.default_draws)):
                 self._tell("many draws diverge")
             if self.may_adapt and effort.is_hopeless(iterations, steps):
                 raise _HopelessError
 
-        # A run that more draws did not cure may have a long direction that the whitening missed, so its paths go on.
-        path = _SHORT_PATH if len(self._runs) < _SHORT_RUNS else {}
+        # A posterior that more draws did not cure, or that needs small steps, may have a long direction that the
+        # whitening missed. Its paths go on to the U-turn.
+        is_hard = len(self._runs) >= _SHORT_RUNS or self.target_accept >= _SAFER_TARGETS[0]
+        path = {} if is_hard else _SHORT_PATH
         return self._chains(starts, advance, watch, draws=draws, tune=self.tune, target_accept=target, **path)
 
     def _tell(self, symptom: str) -> None:
@@ -153,10 +165,11 @@ class NUTS:
 
     def _chains(self, starts: list[NDArray], advance: Advance, watch: Watch, **settings: Any) -> Run:
         near, stop = self.approximation, threading.Event()
+        settings |= _INTEGRATOR | {"max_step_size": self.max_step_size}
 
         def chain(task: tuple[NDArray, int]) -> Run:
             table = whitened_table(near.density.table(), near.centre, near.scale)
-            return run_chain(table, task[0], advance, watch, stop, seed=task[1], **settings, **_INTEGRATOR)
+            return run_chain(table, task[0], advance, watch, stop, seed=task[1], **settings)
 
         tasks = zip(starts, self.rng.integers(2**63, size=len(starts)).tolist(), strict=True)
         try:

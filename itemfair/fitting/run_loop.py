@@ -130,7 +130,7 @@ def _sampler(spec: Specification, options: RunOptions) -> Sampler:
         from itemfair.fitting.laplace import Laplace
 
         return Laplace(approximate(spec, cores), rng, cores=cores)
-    from itemfair.fitting.nuts import NUTS, TARGET_ACCEPT
+    from itemfair.fitting.nuts import NUTS
 
-    tuning |= {"target_accept": options.target_accept or TARGET_ACCEPT, "may_adapt": not options.draws}
+    tuning |= {"target_accept": options.target_accept, "may_adapt": not options.draws}
     return NUTS(approximate(spec, cores), rng, **tuning)

@@ -82,8 +82,10 @@ def _stretch(draws: Whitened) -> Callable[[NDArray], NDArray]:
     of_groups = near.density.join({name: spec.variables.get(name) == ("focal",) for name in near.density.start})
     if len(blocks) == 1 or not of_groups.any():
         return by_blocks
-    # Groups' means and SDs reach across blocks when they share schools, or sum to zero. They are put right together.
-    basis = np.linalg.qr(near.scale.pull(_axes(np.flatnonzero(of_groups), size)).T)[0].T
+    # Groups' means and SDs reach across blocks when they share schools, or sum to zero. They are put right together,
+    # and with the parameters that all blocks share, which that would otherwise disturb.
+    together = np.union1d(np.flatnonzero(of_groups), near.scale.blocks.common)
+    basis = np.linalg.qr(near.scale.pull(_axes(together, size)).T)[0].T
     reached = by_blocks(basis)
     change = _power(reached @ reached.T, -0.5) @ _power(sandwich.along(basis), 0.5) - np.eye(len(basis))
     return lambda z: by_blocks(z) + z @ reached.T @ change @ basis

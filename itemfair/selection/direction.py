@@ -53,7 +53,7 @@ def find_direction(data: Responses, scales: Sequence[Sequence[str]] = (), groups
     tie_broken_by = []
     for part in [data.select(items=list(items)) for items in scales] or [data]:
         rest, items = ItemRest(part.scores), np.array(part.items, dtype=object)
-        if not rest.share_a_trait:
+        if not rest.share_a_trait():
             continue
         signs = _clear_signs(rest)
         if groups is not None and (signs < 0).any():

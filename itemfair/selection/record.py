@@ -40,6 +40,8 @@ class Selection:
     backwards : tuple of str
         The items that, as analysed, run against most others: they have a wrong key, measure another trait, or were
         not to be turned.
+    has_trait : bool
+        Whether there are enough people, and the items go together enough, to show a trait.
     structure : Structure
         The `sets` of dependent items, used or not, and the `scales` that are proposed.
     settled : mapping
@@ -58,6 +60,7 @@ class Selection:
     copies: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     direction: Direction = field(default_factory=Direction)
     backwards: tuple[str, ...] = ()
+    has_trait: bool = True
     structure: Structure = field(default_factory=Structure)
     settled: Mapping[str, Any] = field(default_factory=dict)
     doubt: Mapping[str, Any] | None = None
@@ -94,6 +97,7 @@ class Selection:
             copies=_tuples(saved["copies"]),
             direction=Direction(**_tuples(saved["direction"])),
             backwards=tuple(saved["backwards"]),
+            has_trait=saved["has_trait"],
             structure=Structure(sets, tuple(map(tuple, saved["structure"]["scales"]))),
             settled=settled,
             doubt=saved["doubt"],

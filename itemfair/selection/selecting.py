@@ -34,10 +34,10 @@ def select(data: Responses, grouping: Mapping[str, Any], settings: Settings, *, 
     """
     prepared = prepare(data, **grouping, turn=turn)
     grouped, rest = prepared.grouped, ItemRest(prepared.grouped.data.scores)
+    has_trait = grouped.adaptive or rest.share_a_trait(grouped.effective_sizes.sum() / len(grouped.codes))
     settled: dict[str, Any] = {name: False for name in ("testlets", *FEATURES) if getattr(settings, name) == AUTO}
     if settings.dif == AUTO:
         # Slopes that are all near zero cannot be compared, and would trap the sampler.
-        has_trait = grouped.adaptive or rest.share_a_trait
         curves = has_trait and settings.slopes == "free" and not settings.equal_variance
         settled["dif"] = "nonuniform" if curves else "uniform"
     _specification(grouped, settings, Selection(settled=settled))  # refuses a model that cannot be fitted, at once
@@ -45,6 +45,7 @@ def select(data: Responses, grouping: Mapping[str, Any], settings: Settings, *, 
         copies=prepared.copies,
         direction=prepared.direction,
         backwards=_backwards(grouped, rest, prepared.direction.reversed if not turn else ()),
+        has_trait=has_trait,
         structure=structure_beside(grouped, settings),
         settled=settled,
     )
@@ -56,7 +57,7 @@ def select(data: Responses, grouping: Mapping[str, Any], settings: Settings, *, 
     found = features.values | ({"testlets": with_testlets.surface.spec.testlets} if with_testlets else {})
     record = replace(
         record,
-        choices=(*_about_items(prepared, record.structure, turn), testlets, *features.choices),
+        choices=(*_about_items(prepared, record, turn), testlets, *features.choices),
         settled={name: found.get(name, value) for name, value in settled.items()},
         doubt=features.doubt,
     )
@@ -101,7 +102,7 @@ def _backwards(grouped: Grouped, rest: ItemRest, left_reversed: tuple[str, ...])
     return tuple(against.tolist())
 
 
-def _about_items(prepared: Prepared, structure: Structure, turn: bool) -> Iterator[Choice]:
+def _about_items(prepared: Prepared, record: Selection, turn: bool) -> Iterator[Choice]:
     if prepared.grouped.adaptive:
         yield from (Choice(name, "not looked for", False, _ADAPTIVE) for name in ("copies", "direction", "scales"))
         return
@@ -116,8 +117,10 @@ def _about_items(prepared: Prepared, structure: Structure, turn: bool) -> Iterat
         why += f" As many run each way, so {listing(direction.tie_broken_by)}, the first by name, set the direction."
     yield Choice("direction", found, turn and bool(direction.reversed), why)
 
-    why = "Proposed only: declare them with scales= to analyse each." if structure.scales else ""
-    yield Choice("scales", count(len(structure.scales), "scale") if structure.scales else "one trait", False, why)
+    if scales := record.structure.scales:
+        yield Choice("scales", count(len(scales), "scale"), False, "Only proposed: declare them to analyse each.")
+    else:
+        yield Choice("scales", "one trait" if record.has_trait else "no clear common trait", False, "")
 
 
 def _testlets(structure: Structure, settings: Settings, fits: QuickFits) -> tuple[Choice, QuickFit | None]:

@@ -114,6 +114,6 @@ def test_what_cannot_be_estimated_says_so():
 
 def test_an_impact_only_model_says_nothing_about_dif(verbal):
     fit = fair.DIFModel(verbal, group="gender", reference="F", dif=None).fit(seed=1)
-    assert fit.impact()["impact"][0] == pytest.approx(0.2, abs=0.05)
+    assert fit.impact()["impact"][0] == pytest.approx(0.255, abs=0.03)  # mirt's estimate
     with pytest.raises(fair.InputError, match="says nothing about that"):
         fit.dif()

@@ -62,6 +62,16 @@ def test_a_file_of_format_2_opens():
     assert len(fit.dif_by()) == 8 and len(fit.threshold_dif()) == 4 and fit.spec.data.design and fit.spec.testlets
 
 
+def test_a_file_of_format_3_opens():
+    """Never to be regenerated: a copy, a turned item, found sets of two and three items, and an item scored 0 or 2."""
+    folder = Path(__file__).parents[1] / "reference"
+    fit = fair.load(folder / "fit_format_3.nc")
+    expected = pd.read_csv(folder / "fit_format_3.csv")
+    pd.testing.assert_frame_equal(fit.dif(anchor="mean")[list(expected)], expected)
+    assert fit.selection.turned == ("Q2",) and fit.selection.copies == {"Q13": ("Q3",)}
+    assert fit.selection.added == ("testlets",) and len(fit.testlets()) == 2 and (0, 2) in fit.spec.data.categories
+
+
 def test_a_full_disk_is_an_error_that_leaves_the_old_file(verbal_fit, tmp_path):
     path = tmp_path / "fit.nc"
     path.write_text("old")

@@ -13,7 +13,7 @@ from scipy import stats
 
 import itemfair as fair
 from itemfair.backend import cache
-from itemfair.fitting import run_loop
+from itemfair.fitting import nuts, run_loop
 from itemfair.fitting.gibbs_sweep import positive_normal
 from itemfair.fitting.mode import approximate
 from itemfair.fitting.nuts import NUTS
@@ -112,7 +112,7 @@ def test_an_interrupted_run_raises_and_leaves_no_chain_running(verbal_fit, monke
 
 
 def test_the_default_run_draws_more_until_it_passes(monkeypatch):
-    monkeypatch.setattr(NUTS, "usual_draws", 150)
+    monkeypatch.setattr(nuts, "_USUAL", nuts._USUAL._replace(draws=150))
     with pytest.warns(fair.ConvergenceWarning, match="draws=1000"):
         small().fit(draws=150, seed=1)
     fit = small().fit(seed=1)
@@ -150,7 +150,7 @@ def test_divergences_bring_a_safer_run(monkeypatch):
 
     def diverging_unless_careful(self, draws, advance):
         run = real(self, draws, advance)
-        run["diverging"][0, 0] |= self.target_accept < 0.9
+        run["diverging"][:, :2] |= self.target_accept < 0.9
         return run
 
     monkeypatch.setattr(NUTS, "sample", diverging_unless_careful)

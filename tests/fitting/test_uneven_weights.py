@@ -70,6 +70,10 @@ def test_the_weights_are_named_in_the_summary_the_page_and_a_saved_fit(tmp_path)
         assert "weights are cut to 137 times the median" in text
 
 
+def test_the_default_run_converges_on_a_small_effective_sample():
+    assert fair.DIFModel(read(EXTREME["one in each group"]), **GROUPS).fit(seed=1).convergence().ok
+
+
 def test_a_cap_leaves_the_fewest_effective_people():
     weights = heavy(reference=1e6, focal=1e4)
     capped = np.minimum(weights, cap(weights))
@@ -80,5 +84,5 @@ def test_a_cap_leaves_the_fewest_effective_people():
 def test_ordinary_weights_and_those_that_differ_by_group_count_in_full():
     weights = np.random.default_rng(0).uniform(1, 5, len(FRAME)) * np.where(FRAME["group"] == "focal", 1000, 1)
     model = fair.DIFModel(read(weights), **GROUPS)
-    assert model.declared.likelihood.weights.sum() == pytest.approx(len(FRAME))
-    assert "uneven" not in model.declared.grouped.summary()
+    assert model.spec.likelihood.weights.sum() == pytest.approx(len(FRAME))
+    assert "uneven" not in model.spec.grouped.summary()

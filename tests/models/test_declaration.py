@@ -85,7 +85,7 @@ def test_compiled_gradient_matches_finite_differences(verbal, declare):
 
 def test_plain_pymc_samples_predicts_and_scores_the_model(verbal, verbal_fit):
     with fair.DIFModel(verbal, **BY_GENDER).pymc:
-        idata = pm.sample(draws=700, tune=300, chains=2, cores=1, random_seed=1, progressbar=False)
+        idata = pm.sample(draws=700, tune=300, chains=2, cores=1, random_seed=2, progressbar=False)
         pm.compute_log_likelihood(idata, progressbar=False)
         few = idata.isel(draw=slice(20))
         replicates = pm.sample_posterior_predictive(few, random_seed=1, progressbar=False)["posterior_predictive"]

@@ -28,7 +28,7 @@ class SlopeDIF(Term):
 
     @classmethod
     def of(cls, spec: Specification) -> Self | None:
-        large = spec.grouped.sizes.iloc[1:].min() >= _ENOUGH_PEOPLE and spec.settings.slopes == "free"
+        large = spec.grouped.effective_sizes[1:].min() >= _ENOUGH_PEOPLE and spec.settings.slopes == "free"
         return cls(bool(large)) if spec.settings.dif == "nonuniform" else None
 
     @property

@@ -22,7 +22,8 @@ class Slopes(Term):
     def of(cls, spec: Specification) -> Self:
         settings, equal = spec.settings, spec.settings.slopes == "equal"
         fixed = settings.slopes_alone or (settings.before_format_3 and settings.dif != "nonuniform")
-        return cls(equal, learnt_scale=not (equal or fixed))
+        # With no trait the scale would shrink towards zero, and trap the sampler.
+        return cls(equal, learnt_scale=spec.selection.has_trait and not (equal or fixed))
 
     @property
     def variables(self) -> Dims:
