@@ -123,7 +123,7 @@ class Grouped:
         for name, seen in zip(self.focal, self.testable, strict=True):
             if not seen.all():
                 lines.append(f"Not tested for {name}, who never saw them: {listing(np.array(self.data.items)[~seen])}.")
-        if unseen := np.array(self.data.items)[self.testable.any(axis=0) & ~self.reference_saw].tolist():
+        if unseen := np.array(self.data.items)[(self.testable.sum(axis=0) > 1) & ~self.reference_saw].tolist():
             lines.append(f"Never seen by {self.reference}, so compared among the other groups: {listing(unseen)}.")
         return "\n".join([*lines, *self.notes])
 

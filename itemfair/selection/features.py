@@ -10,6 +10,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from itemfair.selection.quick_fits import QuickFit, QuickFits
@@ -127,7 +128,7 @@ def _doubt(chosen: QuickFit, rivals: list[QuickFit], fits: QuickFits) -> dict[st
     return {"features": list(rival.features), "moves": moves}
 
 
-def _floors(fit: QuickFit) -> np.ndarray:
+def _floors(fit: QuickFit) -> NDArray:
     return fit.point["floor"][fit.surface.spec.items.n_categories == 2]
 
 

@@ -7,11 +7,13 @@ into DIF in proportion to how far the groups differ.
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from itemfair.data.names import count, listing
 from itemfair.selection.quick_fits import QuickFit, QuickFits
 from itemfair.selection.record import HARMLESS, MATTERS, Choice
 from itemfair.selection.structure import ItemSet, Structure
+from itemfair.selection.traits import far_apart
 
 _LEAST_BIAS = 0.5  # in standard errors of the groups' difference: about 0.3 of those of an item's DIF
 _ALIKE = 2.0  # standard errors
@@ -59,9 +61,16 @@ def choose_testlets(structure: Structure, fits: QuickFits) -> tuple[Choice, Quic
     return Choice("testlets", sets_in_words(structure.sets), True, why, evidence), chosen
 
 
-def _passages(structure: Structure, n_categories: np.ndarray) -> list[ItemSet]:
-    # Traits need scales. Only two halves of a test may well be either.
-    if len(structure.scales) > 2 or (structure.scales and np.median(n_categories) > 3):
+def are_traits(structure: Structure, n_categories: NDArray) -> bool:
+    """Whether the scales that are proposed cannot be passages. Two related halves of a test may well be either."""
+    if not structure.scales:
+        return False
+    are_ratings = np.median(n_categories) > 3
+    return bool(len(structure.scales) > 2 or are_ratings or far_apart([each.sd for each in structure.sets]))
+
+
+def _passages(structure: Structure, n_categories: NDArray) -> list[ItemSet]:
+    if are_traits(structure, n_categories):
         return []
     sets = [each for each in structure.sets if len(each.items) <= _LONGEST_PASSAGE]
     if len(sets) == 2 and sum(len(each.items) for each in sets) == len(n_categories):

@@ -16,7 +16,7 @@ from itemfair.models.settings import AUTO, Settings
 from itemfair.models.specification import Specification
 from itemfair.selection.direction import turned
 from itemfair.selection.features import FEATURES, Features, choose_features
-from itemfair.selection.passages import choose_testlets, sets_in_words
+from itemfair.selection.passages import are_traits, choose_testlets, sets_in_words
 from itemfair.selection.preparing import Prepared, prepare, reasons_against
 from itemfair.selection.quick_fits import QuickFit, QuickFits
 from itemfair.selection.record import Choice, Selection
@@ -53,7 +53,7 @@ def select(data: Responses, grouping: Mapping[str, Any], settings: Settings, *, 
 
     fits = QuickFits(plain)
     testlets, with_testlets = _testlets(record.structure, settings, fits)
-    features = _features(settings, record.backwards, fits, with_testlets)
+    features = _features(settings, record, fits, with_testlets)
     found = features.values | ({"testlets": with_testlets.surface.spec.testlets} if with_testlets else {})
     record = replace(
         record,
@@ -133,14 +133,16 @@ def _testlets(structure: Structure, settings: Settings, fits: QuickFits) -> tupl
     return choose_testlets(structure, fits)
 
 
-def _features(settings: Settings, backwards: tuple[str, ...], fits: QuickFits, base: QuickFit | None) -> Features:
+def _features(settings: Settings, record: Selection, fits: QuickFits, base: QuickFit | None) -> Features:
     data, choices = fits.spec.data, {}
     for name in FEATURES:
         if (given := getattr(settings, name)) != AUTO:
             choices[name] = Choice(name, "not looked for", bool(given), _as_given(given))
         elif settings.slopes == "equal":
             choices[name] = Choice(name, "not looked for", False, _RASCH)
-        elif name == "guessing" and (data.n_categories.min() > 2 or is_questionnaire(data, backwards)):
+        elif are_traits(record.structure, data.n_categories):
+            choices[name] = Choice(name, "not looked for", False, "Several traits in one model would pass for it.")
+        elif name == "guessing" and (data.n_categories.min() > 2 or is_questionnaire(data, record.backwards)):
             choices[name] = Choice(name, "not looked for", False, "No item has a right answer to guess.")
     names = [name for name in FEATURES if name not in choices]
     if not names:

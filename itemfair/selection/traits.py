@@ -5,6 +5,7 @@ traits only when they are unlike passages: too long, too loosely tied to the res
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,13 @@ _LEAST_LONE, _LEAST_LONE_SD = 6, 1.1  # one large, strong set in a test with no 
 _RATING_CATEGORIES = 4
 _MOST_CORRELATION = 0.8
 _ROUNDS = 6
+# Two sets that hold most of a test leave few items to say what the general trait is, unless they go well together.
+_MOST_ITEMS, _FAR_APART = 2 / 3, 0.5
+
+
+def far_apart(sds: Sequence[float]) -> bool:
+    """Whether the traits of the two strongest sets, or of a lone set and the rest, hardly correlate."""
+    return math.prod(1 + sd**2 for sd in sorted(sds)[-2:]) ** -0.5 < _FAR_APART
 
 
 def proposed_scales(pairs: Pairs, sets: list[tuple[list[int], float]], n_categories: NDArray) -> list[list[int]]:
@@ -34,6 +42,7 @@ def proposed_scales(pairs: Pairs, sets: list[tuple[list[int], float]], n_categor
     unlike_passages = (
         any(len(members) > _LONGEST_PASSAGE or (len(members) > 3 and sd > _STRONGEST_PASSAGE) for members, sd in strong)
         or halves
+        or (len(strong) == 2 and covered >= _MOST_ITEMS * n_items and far_apart([sd for _, sd in strong]))
         or (len(strong) == 1 and covered >= max(n_items / 4, _LEAST_LONE) and strong[0][1] >= _LEAST_LONE_SD)
         or (np.median(n_categories) >= _RATING_CATEGORIES and covered >= n_items / 3)
     )

@@ -74,6 +74,12 @@ def test_items_are_turned_within_their_own_scale():
     assert len(model.selection.structure.scales) == 2 and model.selection.turned == ("Q2", "Q14")
 
 
+def test_two_loosely_related_sets_that_hold_most_of_a_test_are_scales_and_nothing_is_added():
+    frame = answers(6000, 11, 2, sets=[(range(2, 7), 1.5), (range(8, 11), 1.5)], impact=-1.0)
+    selection = fair.DIFModel(read(frame), **BY_GROUP).selection
+    assert len(selection.structure.scales) > 1 and not selection.added
+
+
 def test_tight_sets_cost_no_more_steps_than_a_plain_model():
     sets = [([4, 5], 2.5), ([6, 7], 2.5), ([8, 9, 10], 2.0)]
     fit = fair.DIFModel(read(answers(2000, 16, 3, sets, impact=-1.0)), **BY_GROUP).fit(seed=1)
