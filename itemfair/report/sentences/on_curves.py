@@ -19,7 +19,7 @@ def _bundle_gap(f: Finding, w: Words) -> str:
     ahead, sign = (f.groups[0], 1) if f["points"] > 0 else (f.groups[1], -1)
     low, high = sorted([sign * f["lower"], sign * f["upper"]])
     claim = w.favour(ahead) if low > 0 else f"probably {w.favour(ahead)}"
-    text = f"As a whole, {f['testlet']} ({names(f.items)}) {claim}, by {abs(f['points']):.2f} points"
+    text = f"As a whole, {f['testlet']} ({names(map(w.marked, f.items))}) {claim}, by {abs(f['points']):.2f} points"
     if f["rival_points"] is None:
         text += f" ({interval(low, high, f['ci_prob'])})."
     else:
@@ -29,7 +29,8 @@ def _bundle_gap(f: Finding, w: Words) -> str:
 
 def _all_bundle_gap(f: Finding, w: Words) -> str:
     sets = "; ".join(
-        f"{name} ({names(part['items'])}) in {names(map(w.group, part['groups']))}" for name, part in f["parts"].items()
+        f"{name} ({names(map(w.marked, part['items']))}) in {names(map(w.group, part['groups']))}"
+        for name, part in f["parts"].items()
     )
     return f"These sets of items lean one way as a whole, so review what their items share: {sets}."
 
