@@ -85,7 +85,7 @@ def trial(condition, seed):
     flags["scaling"] = _robust_scaling(data)
     if condition.slope_dif:
         flags["slopes"] = fit.slope_dif()["flagged"]
-    review = (fit.effect_sizes()["verdict"] == "review").to_numpy().reshape(-1, 20)
+    review = fit.effect_sizes()["verdict"].isin(["review", "review the whole set"]).to_numpy().reshape(-1, 20)
     outcome = {"detected": bool(fit.selection.added), "review": review[:, ~biased].any(axis=0).mean()}
     for method, flagged in flags.items():
         if flagged is not None:

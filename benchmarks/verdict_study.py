@@ -14,6 +14,7 @@ from benchmarks.hard_tests import Test
 from benchmarks.studies import run_study, short_fit
 
 CLEARED = ("shown to be fair", "flagged but negligible")
+REVIEWED = ("review", "review the whole set")
 FAIR, LARGE = 0.5, 1.5  # in negligible sizes
 
 
@@ -81,14 +82,14 @@ CONDITIONS = [
 
 
 def trial(condition, seed):
-    """Counts for one data set. An item goes to review if any comparison sends it there."""
+    """Counts for one data set. An item goes to review if any comparison sends it there, alone or with its set."""
     adaptive = isinstance(condition.test, AdaptiveTest)
     simulate = adaptive_tests.simulate if adaptive else hard_tests.simulate
     covariates = {} if adaptive else condition.test.covariates
     data, impact, sizes = simulate(condition.test, np.random.default_rng(seed))
     fit = short_fit(fair.DIFModel(data, group="group", reference=0, **condition.model), seed)
     verdicts = fit.effect_sizes()["verdict"].to_numpy().reshape(sizes.shape)
-    review, fair_items, large = (verdicts == "review").any(axis=0), (sizes < FAIR).all(axis=0), sizes > LARGE
+    review, fair_items, large = np.isin(verdicts, REVIEWED).any(axis=0), (sizes < FAIR).all(axis=0), sizes > LARGE
     flagged, exact = fit.dif()["flagged"].fillna(False).to_numpy(bool).reshape(sizes.shape), sizes < 1e-9
     found, table = flagged[large], fit.impact()
     false = flagged[exact]
@@ -104,7 +105,7 @@ def trial(condition, seed):
         "Fair, to review": review[fair_items],
         "Fair, flagged": false,
         "Large, cleared": np.isin(verdicts[large], CLEARED),
-        "Large, to review": verdicts[large] == "review",
+        "Large, to review": np.isin(verdicts[large], REVIEWED),
         "Planted, flagged": found if covariates else found[:0],
         "Impact covered": (table["lower"] < impact) & (impact < table["upper"]),
         "Testlets added": np.array(["testlets" in fit.selection.added]),

@@ -13,6 +13,7 @@ from itemfair.data.groups import Grouped
 from itemfair.models.settings import Settings
 from itemfair.models.specification import Specification
 from itemfair.models.terms.shifts import centre
+from itemfair.selection.features import FEATURES
 from itemfair.selection.record import Choice, Selection
 from itemfair.selection.selecting import structure_beside
 
@@ -24,12 +25,13 @@ def from_format_2(grouped: Grouped, saved: Mapping[str, Any]) -> Specification:
     """
     settings = Settings(**{name: each for name, each in saved.items() if name != "detected"}, before_format_3=True)
     added = {name: getattr(settings, name) for name in saved["detected"]}
+    absent = {name: False for name in ("testlets", *FEATURES) if not getattr(settings, name)}
     signs = ItemRest(grouped.data.scores, votes=np.ones(len(grouped.data.items))).directions
     selection = Selection(
         choices=tuple(Choice(name, "found", True, "This fit's file does not say why.") for name in added),
         backwards=tuple(item for item, sign in zip(grouped.data.items, signs, strict=True) if sign < 0),
         structure=structure_beside(grouped, replace(settings, testlets=False) if "testlets" in added else settings),
-        settled=added,
+        settled=added | absent | {"dif": settings.dif},
     )
     return Specification(grouped, settings, selection)
 

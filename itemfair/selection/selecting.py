@@ -75,7 +75,8 @@ def repeat(data: Responses, grouping: Mapping[str, Any], settings: Settings, rec
     asked = [name for name in ("dif", "testlets", *FEATURES) if getattr(settings, name) == AUTO]
     if unsettled := [name for name in asked if name not in record.settled]:
         raise InputError(f"The selection was made with {unsettled[0]}= given. Give that option its value again.")
-    record = replace(record, settled={name: record.settled[name] for name in asked})
+    settled = {name: record.settled[name] for name in asked}
+    record = replace(record, settled=settled, structure=record.structure.among(grouped.data.items))
     return _specification(replace(grouped, data=turned(grouped.data, to_turn)), settings, record)
 
 

@@ -1,5 +1,6 @@
 """The search for dependent items and several traits."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,6 +38,16 @@ class Structure:
 
     sets: tuple[ItemSet, ...] = ()
     scales: tuple[tuple[str, ...], ...] = ()
+
+    def among(self, items: Collection[str]) -> Structure:
+        """What is left of it on these items."""
+
+        def kept(members: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(item for item in members if item in items)
+
+        sets = tuple(ItemSet(own, each.sd) for each in self.sets if len(own := kept(each.items)) > 1)
+        scales = tuple(filter(None, map(kept, self.scales)))
+        return Structure(sets, scales if len(scales) > 1 else ())
 
 
 def find_structure(grouped: Grouped) -> Structure:

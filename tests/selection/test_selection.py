@@ -108,6 +108,8 @@ def test_a_saved_selection_repeats_the_model_with_no_search(tmp_path, monkeypatc
     monkeypatch.setattr("itemfair.api.model.select", lambda *_, **__: pytest.fail("the search ran"))
     again = fair.DIFModel(data, **BY_GROUP, selection=loaded.selection)
     pd.testing.assert_frame_equal(again.fit(seed=1).dif(), fit.dif())
+    fewer = data.select(items=[item for item in data.items if item != "Q7"])
+    assert "passage: Q5 and Q6." in fair.DIFModel(fewer, **BY_GROUP, selection=fit.selection).fit(seed=1).summary()
     with pytest.raises(fair.InputError, match="'Q2', which these data lack"):
         fair.DIFModel(data.select(items=data.items[2:]), **BY_GROUP, selection=fit.selection)
     with pytest.raises(fair.InputError, match="not a selection"):

@@ -64,7 +64,7 @@ class Planned:
         self.test.setdefault("link", default_link(ordinal))
         self.items = simulate_dif(2, **self.test, seed=0).items
         self.testable = np.ones(len(self.items), bool)
-        self.model = {"group": "group", "link": self.test["link"], "ordinal": ordinal}
+        self.model = {"group": "group", "link": self.test["link"], "ordinal": ordinal, "turn": False}
         self.anchor: Anchor = "robust"
 
     def draw(self, sizes: tuple[int, int], shifts: NDArray, rng: np.random.Generator) -> tuple[Responses, NDArray]:
@@ -120,7 +120,8 @@ class Fitted:
         settings["skew"] = dict(zip(GROUPS, spec.skews[[0, code]].tolist(), strict=True))
         if self.fixed:
             settings["guessing"] = dict(zip(self.items, spec.floors.tolist(), strict=True))
-        self.model = settings | {"dif": spec.settings.dif or "auto", "group": "simulated group"}
+        # The planted shifts are for the items as they are simulated, so none may be turned.
+        self.model = settings | {"dif": spec.settings.dif or "auto", "group": "simulated group", "turn": False}
 
     def draw(self, sizes: tuple[int, int], shifts: NDArray, rng: np.random.Generator) -> tuple[Responses, NDArray]:
         which = rng.integers(len(self.draws["mean"]))
