@@ -42,7 +42,7 @@ CONDITIONS = [
     ),
     Condition("N 500, 4 biased", 500, 4),
     Condition("N 500, 6 biased", 500),
-    Condition("N 500, 8 biased", 500, 8),
+    Condition("N 500, 8 biased", 500, 8, data_sets=400),
     Condition("1,800 against 200", (1800, 200)),
     Condition("N 5,000, small shifts (0.15)", 5000, shift=0.15),
     Condition("8 biased, both ways", biased=8, both_ways=True),
@@ -53,7 +53,7 @@ CONDITIONS = [
     Condition("guessing 0.2", truth={"guessing": 0.2}),
     Condition("guessing 0.2, N 10,000, impact -1", 10_000, impact=-1.0, truth={"guessing": 0.2}),
     Condition("guessing 0.05 to 0.35, N 10,000, impact -1", 10_000, impact=-1.0, truth=VARIED_FLOORS),
-    Condition("guessing 0.2, N 500, impact -1", 500, impact=-1.0, truth={"guessing": 0.2}),
+    Condition("guessing 0.2, N 500, impact -1", 500, impact=-1.0, truth={"guessing": 0.2}, data_sets=400),
     Condition("guessing 0.2 and skew -0.6, N 5,000", 5000, truth={"guessing": 0.2, "skew": -0.6}),
     Condition("logistic items, N 10,000", 10_000, shift=0.68, truth={"link": "logit"}),
     Condition("30% missing", truth={"missing": 0.3}),
@@ -85,7 +85,7 @@ def trial(condition, seed):
     flags["scaling"] = _robust_scaling(data)
     if condition.slope_dif:
         flags["slopes"] = fit.slope_dif()["flagged"]
-    review = fit.effect_sizes()["verdict"].isin(["review", "review the whole set"]).to_numpy().reshape(-1, 20)
+    review = (fit.effect_sizes()["verdict"] == "review").to_numpy().reshape(-1, 20)
     outcome = {"detected": bool(fit.selection.added), "review": review[:, ~biased].any(axis=0).mean()}
     for method, flagged in flags.items():
         if flagged is not None:

@@ -42,7 +42,7 @@ CONDITIONS = [
     Condition("thresholds: squeezed by half", Test(items=10, categories=5, biased=2, squeeze=0.5)),
     Condition("thresholds: N 1,000, 1.8 times as wide", Test(1000, 10, categories=4, biased=3, squeeze=1.8)),
     Condition("all small: SD 0.15", replace(SHIFTED, ordinary_sd=0.15, shift=0.7), data_sets=100),
-    Condition("all small: SD 0.08, N 2,000", replace(SHIFTED, people=2000, ordinary_sd=0.08), data_sets=100),
+    Condition("all small: SD 0.08, N 2,000", replace(SHIFTED, people=2000, ordinary_sd=0.08), data_sets=300),
     Condition("all small: SD 0.08, N 20,000", replace(SHIFTED, people=20_000, ordinary_sd=0.08)),
     Condition("rare endorsement: binary", replace(SHIFTED, easiness=-2.0, impact=0.3, shift=0.7)),
     Condition("rare endorsement: ratings", replace(SHIFTED, items=12, categories=4, easiness=-2.5, impact=0.3)),
@@ -56,7 +56,7 @@ CONDITIONS = [
     *_passages("12 and 2, SD 1, impact -1", -1.0, (12, 1.0), (2, 1.0)),
     *_passages("all in 6, SD 0.5 to 1.5, impact -0.5", -0.5, *((4, sd) for sd in (0.5, 0.7, 0.9, 1.1, 1.3, 1.5))),
     *_passages("8 and 3, SD 0.5, impact -1", -1.0, (8, 0.5), (3, 0.5)),
-    *_passages("four of 2, SD 2.5, impact -1", -1.0, *[(2, 2.5)] * 4),
+    *_passages("four of 2, SD 2.5, impact -1", -1.0, *[(2, 2.5)] * 4, data_sets=300),
     *_passages("three of 3, SD 2, impact -1", -1.0, *[(3, 2.0)] * 3),
     *_passages("all in 12 of 2, SD 1.5, impact -0.5", -0.5, *[(2, 1.5)] * 12),
     Condition(
@@ -69,7 +69,7 @@ CONDITIONS = [
     Condition("adaptive: 15 of 60 items, no DIF", AdaptiveTest(impact=-0.7), data_sets=40),
     Condition("adaptive: 15 of 60 items, 6 shifted", AdaptiveTest(biased=6, shift=0.6), data_sets=40),
     Condition(
-        "adaptive: two stages of 15 items", AdaptiveTest(modules=3, impact=-1.0, biased=6, shift=0.6), data_sets=40
+        "adaptive: two stages of 15 items", AdaptiveTest(modules=3, impact=-1.0, biased=6, shift=0.6), data_sets=300
     ),
     Condition("dif_by: a confounder", Test(4000, 24, covariates={"learner": 0.5}), {"dif_by": "learner"}, 40),
     Condition(

@@ -28,8 +28,9 @@ class SlopeDIF(Term):
 
     @classmethod
     def of(cls, spec: Specification) -> Self | None:
-        large = spec.grouped.effective_sizes[1:].min() >= _ENOUGH_PEOPLE and spec.settings.slopes == "free"
-        return cls(bool(large)) if spec.settings.dif == "nonuniform" else None
+        if spec.settings.dif != "nonuniform":
+            return None
+        return cls(bool(spec.grouped.effective_sizes[1:].min() >= _ENOUGH_PEOPLE and spec.settings.slopes == "free"))
 
     @property
     def variables(self) -> Dims:
