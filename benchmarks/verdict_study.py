@@ -54,7 +54,9 @@ CONDITIONS = [
     Condition("passages: none, impact -1", Test(3000, 24, impact=-1.0), data_sets=100),
     *_passages("two of 5, SD 1.5, impact -1", -1.0, (5, 1.5), (5, 1.5)),
     *_passages("12 and 2, SD 1, impact -1", -1.0, (12, 1.0), (2, 1.0)),
-    *_passages("all in 6, SD 0.5 to 1.5, impact -0.5", -0.5, *((4, sd) for sd in (0.5, 0.7, 0.9, 1.1, 1.3, 1.5))),
+    *_passages(
+        "all in 6, SD 0.5 to 1.5, impact -0.5", -0.5, *((4, sd) for sd in (0.5, 0.7, 0.9, 1.1, 1.3, 1.5)), data_sets=150
+    ),
     *_passages("8 and 3, SD 0.5, impact -1", -1.0, (8, 0.5), (3, 0.5)),
     *_passages("four of 2, SD 2.5, impact -1", -1.0, *[(2, 2.5)] * 4, data_sets=300),
     *_passages("three of 3, SD 2, impact -1", -1.0, *[(3, 2.0)] * 3),
