@@ -3,6 +3,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,10 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 def _model(data: Data, lltm: bool) -> Any:
     if lltm:
         return fair.LLTM(data.responses(), data.features)
-    return fair.DIFModel(data.responses(), **data.grouping, equal_variance=True)
+    model = fair.DIFModel(data.responses(), **data.grouping, equal_variance=True)
+    # The peers' textbook model has a fixed prior on the slopes, as ours has where the items show no trait.
+    fixed_prior = replace(model.selection, has_trait=False)
+    return fair.DIFModel(data.responses(), **data.grouping, equal_variance=True, selection=fixed_prior)
 
 
 def _judged(lltm: bool) -> tuple[str, ...]:

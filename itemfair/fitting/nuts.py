@@ -43,7 +43,8 @@ class _Steps(NamedTuple):
     """In the whitened space, a `path` of three steps ends at a draw that is nearly independent of its start.
 
     Going on to the U-turn takes twice the steps, and adds nothing to the ends of an interval. The acceptance rate is
-    below the customary 0.8, at which steps are often too short for that.
+    below the customary 0.8, at which steps are often too short for that. nutpie jitters steps by a tenth, and a
+    path must be over twice the longest of those, or it would stop after one.
     """
 
     target_accept: float
@@ -54,7 +55,7 @@ class _Steps(NamedTuple):
 # A large sample's posterior is nearly normal, so it needs little tuning and its draws are nearly independent.
 _USUAL_LENGTH, _LENGTH_IF_LARGE = _Length(draws=1000, tune=100), _Length(draws=700, tune=30)
 # Long steps give the best means, and short ones the best spreads, on which one of many R-hats would else fail.
-_LONG_STEPS, _SHORT_STEPS = _Steps(0.75, longest=1.25, path=2.6), _Steps(0.7, longest=0.85, path=2.2)
+_LONG_STEPS, _SHORT_STEPS = _Steps(0.75, longest=1.25, path=2.8), _Steps(0.7, longest=0.85, path=2.2)
 _MANY_PARAMETERS = 300
 
 
