@@ -31,7 +31,10 @@ _SKETCH = {"draws": 100, "tune": 50, "maxdepth": 4, "target_accept": 0.75}
 # This integrator is exact for a normal posterior, so in large samples only a cap stops the step from growing to half a
 # turn, at which every draw would mirror the last.
 _INTEGRATOR = {"exact_normal_trajectory": True, "initial_step": 0.625}
-_SHORT_RUNS = 2  # runs whose paths stop at `_Steps.path`
+# In the whitened space, three steps end at a draw that is nearly independent of their start. Going on to the U-turn
+# takes twice as many, and adds nothing to the ends of an interval. Only small steps need more to go this far.
+_SHORT_PATH = {"mindepth": 2, "target_integration_time": 2.2}
+_SHORT_RUNS = 2
 
 
 class _Length(NamedTuple):
@@ -40,22 +43,16 @@ class _Length(NamedTuple):
 
 
 class _Steps(NamedTuple):
-    """In the whitened space, a `path` of three steps ends at a draw that is nearly independent of its start.
-
-    Going on to the U-turn takes twice the steps, and adds nothing to the ends of an interval. The acceptance rate is
-    below the customary 0.8, at which steps are often too short for that. nutpie jitters steps by a tenth, and a
-    path must be over twice the longest of those, or it would stop after one.
-    """
+    """The acceptance rate is below the customary 0.8, at which steps are often too short for a path of three."""
 
     target_accept: float
     longest: float
-    path: float
 
 
 # A large sample's posterior is nearly normal, so it needs little tuning and its draws are nearly independent.
 _USUAL_LENGTH, _LENGTH_IF_LARGE = _Length(draws=1000, tune=100), _Length(draws=700, tune=30)
 # Long steps give the best means, and short ones the best spreads, on which one of many R-hats would else fail.
-_LONG_STEPS, _SHORT_STEPS = _Steps(0.75, longest=1.25, path=2.8), _Steps(0.7, longest=0.85, path=2.2)
+_LONG_STEPS, _SHORT_STEPS = _Steps(0.75, longest=1.25), _Steps(0.7, longest=0.85)
 _MANY_PARAMETERS = 300
 
 
@@ -159,7 +156,7 @@ class NUTS:
         # A posterior that more draws did not cure, or that needs small steps, may have a long direction that the
         # whitening missed. Its paths go on to the U-turn.
         is_hard = len(self._runs) >= _SHORT_RUNS or self.target_accept >= _SAFER_TARGETS[0]
-        path = {} if is_hard else {"target_integration_time": self.steps.path}
+        path = {} if is_hard else _SHORT_PATH
         return self._chains(starts, advance, watch, draws=draws, tune=self.tune, target_accept=target, **path)
 
     def _tell(self, symptom: str) -> None:
