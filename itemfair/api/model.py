@@ -125,7 +125,7 @@ class Model[F: Fit]:
         cores : int, optional
             All that are available, by default. Draws do not depend on it.
         target_accept : float, optional
-            NUTS's target acceptance rate: 0.75 by default, or 0.7 in a large model, raised if draws diverge.
+            NUTS's target acceptance rate: 0.75 by default, or 0.7 in a large sample, raised if draws diverge.
         seed : int, optional
             Without one, a seed is drawn and recorded in the fit.
         anchor : "robust", "mean" or list of items

@@ -31,29 +31,25 @@ _SKETCH = {"draws": 100, "tune": 50, "maxdepth": 4, "target_accept": 0.75}
 # This integrator is exact for a normal posterior, so in large samples only a cap stops the step from growing to half a
 # turn, at which every draw would mirror the last.
 _INTEGRATOR = {"exact_normal_trajectory": True, "initial_step": 0.625}
-# In the whitened space, three steps end at a draw that is nearly independent of their start. Going on to the U-turn
-# takes twice as many, and adds nothing to the ends of an interval. Only small steps need more to go this far.
-_SHORT_PATH = {"mindepth": 2, "target_integration_time": 2.2}
+# In the whitened space, a path of this length ends at a draw that is nearly independent of its start. Going on to the
+# U-turn takes twice the steps, and adds nothing to the ends of an interval.
+_SHORT_PATH = {"target_integration_time": 2.2}
 _SHORT_RUNS = 2
 
 
-class _Length(NamedTuple):
-    draws: int
-    tune: int
-
-
-class _Steps(NamedTuple):
+class _Defaults(NamedTuple):
     """The acceptance rate is below the customary 0.8, at which steps are often too short for a path of three."""
 
+    draws: int
+    tune: int
     target_accept: float
-    longest: float
+    max_step_size: float
 
 
-# A large sample's posterior is nearly normal, so it needs little tuning and its draws are nearly independent.
-_USUAL_LENGTH, _LENGTH_IF_LARGE = _Length(draws=1000, tune=100), _Length(draws=700, tune=30)
-# Long steps give the best means, and short ones the best spreads, on which one of many R-hats would else fail.
-_LONG_STEPS, _SHORT_STEPS = _Steps(0.75, longest=1.25), _Steps(0.7, longest=0.85)
-_MANY_PARAMETERS = 300
+_USUAL = _Defaults(draws=1000, tune=100, target_accept=0.75, max_step_size=1.0)
+# A large sample's posterior is nearly normal, so it needs little tuning and its draws are nearly independent. With
+# fewer of them, or with longer steps, one of its many parameters would often fail R-hat by chance.
+_IN_LARGE_SAMPLES = _Defaults(draws=700, tune=30, target_accept=0.7, max_step_size=0.85)
 
 
 class _HopelessError(Exception):
@@ -78,10 +74,9 @@ class NUTS:
         may_adapt: bool = False,
     ) -> None:
         self.approximation, self.rng, self.chains, self.cores = approximation, rng, chains, cores
-        length = _LENGTH_IF_LARGE if approximation.density.spec.work >= _LARGE else _USUAL_LENGTH
-        self.steps = _SHORT_STEPS if approximation.density.size > _MANY_PARAMETERS else _LONG_STEPS
-        self.default_draws, self.tune = length.draws, tune or length.tune
-        self.target_accept = target_accept or self.steps.target_accept
+        defaults = _IN_LARGE_SAMPLES if approximation.density.spec.work >= _LARGE else _USUAL
+        self.default_draws, self.max_step_size = defaults.draws, defaults.max_step_size
+        self.tune, self.target_accept = tune or defaults.tune, target_accept or defaults.target_accept
         self.may_adapt, self._told, self._safest_used = may_adapt, threading.Lock(), 0.0
         self._runs: list[Run] = []
 
@@ -170,7 +165,7 @@ class NUTS:
 
     def _chains(self, starts: list[NDArray], advance: Advance, watch: Watch, **settings: Any) -> Run:
         near, stop = self.approximation, threading.Event()
-        settings |= _INTEGRATOR | {"max_step_size": self.steps.longest}
+        settings |= _INTEGRATOR | {"max_step_size": self.max_step_size}
 
         def chain(task: tuple[NDArray, int]) -> Run:
             table = whitened_table(near.density.table(), near.centre, near.scale)
