@@ -64,7 +64,7 @@ class Planned:
         self.test.setdefault("link", default_link(ordinal))
         self.items = simulate_dif(2, **self.test, seed=0).items
         self.testable = np.ones(len(self.items), bool)
-        self.model = {"group": "group", "link": self.test["link"], "ordinal": ordinal, "turn": False}
+        self.model: dict[str, Any] = {"group": "group", "link": self.test["link"], "ordinal": ordinal, "turn": False}
         self.anchor: Anchor = "robust"
 
     def draw(self, sizes: tuple[int, int], shifts: NDArray, rng: np.random.Generator) -> tuple[Responses, NDArray]:
@@ -121,7 +121,8 @@ class Fitted:
         if self.fixed:
             settings["guessing"] = dict(zip(self.items, spec.floors.tolist(), strict=True))
         # The planted shifts are for the items as they are simulated, so none may be turned.
-        self.model = settings | {"dif": spec.settings.dif or "auto", "group": "simulated group", "turn": False}
+        own = {"dif": spec.settings.dif or "auto", "group": "simulated group", "turn": False}
+        self.model: dict[str, Any] = settings | own
 
     def draw(self, sizes: tuple[int, int], shifts: NDArray, rng: np.random.Generator) -> tuple[Responses, NDArray]:
         which = rng.integers(len(self.draws["mean"]))
