@@ -21,7 +21,7 @@ from itemfair.fitting.threads import in_threads
 type Run = dict[str, NDArray]  # the whitened points "z" and the statistics, each (chain, draw, ...)
 
 _DISPERSION = 1.5  # chains start this many times further out than a typical draw, so that R-hat means something
-_LARGE = 100_000  # answers, as `Specification.work` counts them
+_SMALL, _LARGE = 10_000, 100_000  # answers, as `Specification.work` counts them
 _SAFER_TARGETS = (0.95, 0.99)
 _CAREFUL_TUNE = 400
 _MOST_STRAYS = 4  # divergences in a run
@@ -44,9 +44,12 @@ class _Defaults(NamedTuple):
     tune: int
     target_accept: float
     max_step_size: float
+    short_paths: bool = True
 
 
 _USUAL = _Defaults(draws=1000, tune=100, target_accept=0.75, max_step_size=1.0)
+# A small sample's posterior can be far from normal, and its steps are cheap. Three of this size just make a U-turn.
+_IN_SMALL_SAMPLES = _USUAL._replace(max_step_size=1.25, short_paths=False)
 # A large sample's posterior is nearly normal, so it needs little tuning and its draws are nearly independent. With
 # fewer of them, or with longer steps, one of its many parameters would often fail R-hat by chance.
 _IN_LARGE_SAMPLES = _Defaults(draws=700, tune=30, target_accept=0.7, max_step_size=0.85)
@@ -74,8 +77,10 @@ class NUTS:
         may_adapt: bool = False,
     ) -> None:
         self.approximation, self.rng, self.chains, self.cores = approximation, rng, chains, cores
-        defaults = _IN_LARGE_SAMPLES if approximation.density.spec.work >= _LARGE else _USUAL
+        work = approximation.density.spec.work
+        defaults = _IN_SMALL_SAMPLES if work < _SMALL else _USUAL if work < _LARGE else _IN_LARGE_SAMPLES
         self.default_draws, self.max_step_size = defaults.draws, defaults.max_step_size
+        self.short_paths = defaults.short_paths
         self.tune, self.target_accept = tune or defaults.tune, target_accept or defaults.target_accept
         self.may_adapt, self._told, self._safest_used = may_adapt, threading.Lock(), 0.0
         self._runs: list[Run] = []
@@ -151,7 +156,7 @@ class NUTS:
         # A posterior that more draws did not cure, or that needs small steps, may have a long direction that the
         # whitening missed. Its paths go on to the U-turn.
         is_hard = len(self._runs) >= _SHORT_RUNS or self.target_accept >= _SAFER_TARGETS[0]
-        path = {} if is_hard else _SHORT_PATH
+        path = _SHORT_PATH if self.short_paths and not is_hard else {}
         return self._chains(starts, advance, watch, draws=draws, tune=self.tune, target_accept=target, **path)
 
     def _tell(self, symptom: str) -> None:

@@ -112,7 +112,7 @@ def test_an_interrupted_run_raises_and_leaves_no_chain_running(verbal_fit, monke
 
 
 def test_the_default_run_draws_more_until_it_passes(monkeypatch):
-    monkeypatch.setattr(nuts, "_USUAL", nuts._USUAL._replace(draws=150))
+    monkeypatch.setattr(nuts, "_IN_SMALL_SAMPLES", nuts._IN_SMALL_SAMPLES._replace(draws=150))
     with pytest.warns(fair.ConvergenceWarning, match="draws=1000"):
         small().fit(draws=150, seed=1)
     fit = small().fit(seed=1)
