@@ -18,7 +18,7 @@ def test_the_default_priors_hardly_matter_on_verbal_aggression(verbal_fit):
 
 def test_reweighting_predicts_a_refit_with_a_tight_prior(verbal):
     def fit(power):
-        scales = vars(fair.Priors(dif=0.2))
+        scales = vars(fair.Priors(dif=0.15))
         priors = fair.Priors(**{name: scales[name] / np.sqrt(power) for name in ("dif", "discrimination", "easiness")})
         return fair.DIFModel(verbal, group="gender", reference="F", dif="uniform", priors=priors).fit(
             seed=1, anchor="mean", draws=2000
